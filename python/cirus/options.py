@@ -1,0 +1,41 @@
+"""Checks of options that several entry points share."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from cirus.errors import ParameterError
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ParameterError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def amount(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
+        raise ParameterError(f"{name} must be a number of at least 0, not {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[object]) -> None:
+    if not any(value == choice for choice in choices):
+        raise ParameterError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def random_stream(random_state: Any) -> "np.random.RandomState":
+    """scikit-learn's convention, without importing it: None follows `numpy.random.seed`."""
+    if random_state is None:
+        return np.random.mtrand._rand
+    if isinstance(random_state, np.random.RandomState):
+        return random_state
+    if isinstance(random_state, np.random.Generator):
+        return np.random.RandomState(random_state.bit_generator)
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return np.random.RandomState(int(random_state))
+    raise ParameterError(
+        f"random_state must be None, a RandomState or a seed from 0 to 2**32 - 1, not {random_state!r}"
+    )

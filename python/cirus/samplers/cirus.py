@@ -1,0 +1,41 @@
+"""CIRUS: undersampling that draws evenly across each class's compact sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cirus import _core
+from cirus._types import Ints
+from cirus.options import amount
+from cirus.samplers.base import Sampler, Task
+from cirus.search.space import positions
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CIRUS(Sampler):
+    """Customized instance random undersampling.
+
+    For each class to be cut, find its compact sets; then pick a set at random and one of its rows at
+    random until the class has its size. Small, isolated groups of rows are as likely to be drawn from
+    as large ones.
+
+    `replacement=True` lets a row be drawn twice, as the published pseudo-code does. Arcs with 1/d
+    below `min_similarity` are left out of the compact sets.
+    """
+
+    replacement: bool = False
+    min_similarity: float = 0.0
+
+    def _select(self, task: Task) -> Ints:
+        space = task.space()
+        limit = space.limit(amount("min_similarity", self.min_similarity))
+        return self.draw(task, space.compact_sets([task.labels.members[code] for code in task.shrinking()], limit))
+
+    def draw(self, task: Task, sets: Sequence[Ints]) -> Ints:
+        """The rows to keep, given the compact sets of each shrinking class."""
+        chosen = {}
+        for (code, size), own in zip(task.shrinking().items(), sets, strict=True):
+            uniforms, runner = task.random.random_sample(2 * size), task.runtime.runner(len(own) / 100)
+            chosen[code] = task.labels.members[code][
+                _core.draw(positions(own), uniforms, bool(self.replacement), runner)
+            ]
+        return task.keeping(chosen)

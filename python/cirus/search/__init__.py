@@ -1,0 +1,23 @@
+"""Rows under a distance, and who is nearest to whom.
+
+A `Space` answers every question that samplers and classifiers ask. `encoded` answers with the core's
+index, `blocks` with distances that the user supplies, and `votes` turns arcs into decisions.
+"""
+
+from typing import Any
+
+from cirus.distances import Metric, built_in
+from cirus.runtime import Runtime
+from cirus.search.blocks import BlockSpace
+from cirus.search.encoded import EncodedSpace
+from cirus.search.space import Space
+from cirus.tables.frames import as_frame
+from cirus.tables.labels import Labels
+
+
+def fit_space(table: Any, metric: Metric, labels: Labels | None, runtime: Runtime, *, closed: bool) -> Space:
+    """Fit a metric to a table. A `closed` space only ever compares one of these rows with another."""
+    frame = as_frame(table)
+    if distance := built_in(metric):
+        return EncodedSpace.fit(frame, distance, labels, runtime, closed)
+    return BlockSpace.fit(frame, metric if callable(metric) else None, runtime)

@@ -1,0 +1,153 @@
+"""What any set of rows under a distance can be asked."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cirus._types import Array, Floats, Ints, Mask
+from cirus.runtime import Runtime, require_memory
+from cirus.tables.schema import Schema
+
+NO_GROUP = 2**32 - 1
+
+
+def positions(rows: Any) -> NDArray[np.uint32]:
+    """Integers as the core takes them."""
+    return np.ascontiguousarray(rows, dtype=np.uint32)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Rows merged where their values, and labels if any, are equal. A row without values is in no group."""
+
+    of_row: Ints
+    first: Ints
+    sizes: Ints
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def spread(self, values: Array, default: Any) -> Array:
+        """A value for each row, from a value for each group."""
+        padded = np.concatenate([values, np.full((1, *values.shape[1:]), default, values.dtype)])
+        return padded.take(self.of_row, axis=0, mode="clip")
+
+
+class Arcs(NamedTuple):
+    """Arcs from groups of queries to their nearest groups. One query's arcs are together, nearest first."""
+
+    query: Ints
+    neighbour: Ints
+    rows: Ints
+    """The rows in the neighbour group, not counting the query itself."""
+    share: Floats
+    """The part of a vote that each of those rows holds: 1, unless it is tied at the k-th place."""
+    value: Floats
+    """The distance, before its square root if it has one."""
+    numeric: Floats
+    """The part of the value that comes from differences between numbers."""
+
+    @property
+    def votes(self) -> Floats:
+        return self.rows * self.share
+
+    def where(self, chosen: Array) -> "Arcs":
+        return Arcs(*(column[chosen] for column in self))
+
+    def starts(self) -> Ints:
+        """Where each query's arcs begin."""
+        return run_starts(self.query)
+
+
+def run_starts(values: Array) -> Ints:
+    """Where each run of equal values begins."""
+    fresh = np.ones(len(values), bool)
+    fresh[1:] = values[1:] != values[:-1]
+    return np.flatnonzero(fresh)
+
+
+class Search(ABC):
+    """Queries against indexed rows. Without queries of their own, each row looks among the others."""
+
+    queries: Groups
+    indexed: Groups
+
+    @abstractmethod
+    def arcs(self, k: int, only: Ints | None = None, limit: float | Floats = math.inf) -> Iterator[Arcs]:
+        """The arcs to the k nearest rows and all tied with them, in batches of bounded size."""
+
+    @abstractmethod
+    def _list(self, distances: Floats, rows: NDArray[np.int64]) -> None: ...
+
+    def nearest(self, k: int) -> tuple[Floats, NDArray[np.int64]]:
+        """Each query row's k nearest, tied rows by position; infinity and −1 where there is none."""
+        shape = (len(self.queries.of_row), k)
+        require_memory(16.0 * shape[0] * k, f"a list of {k:,} neighbours for {shape[0]:,} rows", "ask for fewer")
+        distances, rows = np.full(shape, np.inf), np.full(shape, -1, np.int64)
+        self._list(distances, rows)
+        return distances, rows
+
+
+class Index(ABC):
+    groups: Groups
+
+    @abstractmethod
+    def search(self, queries: "Space | None" = None) -> Search: ...
+
+
+class Space(ABC):
+    n_rows: int
+    schema: Schema
+    runtime: Runtime
+    squared = True
+    """Whether a value is the square of a distance."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> Self:
+        """Some of the rows, under the same fitted distance."""
+
+    @abstractmethod
+    def place(self, table: Any) -> Self:
+        """Other rows, under the same fitted distance."""
+
+    @abstractmethod
+    def empty(self) -> Mask:
+        """The rows without any value, which have no neighbour and are nobody's."""
+
+    @abstractmethod
+    def index(self, labels: Ints | None = None) -> Index:
+        """Prepare for searches. Rows with different labels stay in different groups."""
+
+    @abstractmethod
+    def compact_sets(self, parts: Sequence[Ints], limit: float) -> list[Ints]:
+        """The compact sets within each part, from the arcs whose value is at most `limit`."""
+
+    @abstractmethod
+    def fill_distances(self, others: Self, out: Floats) -> None:
+        """Write the distance from each of these rows to each of the others."""
+
+    @abstractmethod
+    def similarities(self, queries: Self, classes: Sequence[Ints]) -> Floats:
+        """For each query and class: the rows at distance 0, and the sum of 1/d over the other rows."""
+
+    @abstractmethod
+    def farthest(self, queries: Self, k: int) -> Floats:
+        """The distances from each query to its k farthest rows. No row may be empty."""
+
+    @abstractmethod
+    def condense(self, sizes: Ints, labels: Ints, k: int) -> Ints:
+        """Hart's rule. The first rows, each standing for `sizes` equal ones, are the store; returns those added."""
+
+    def limit(self, min_similarity: float) -> float:
+        """The largest value with 1/d ≥ `min_similarity`, with room for rounding."""
+        reach = 1 / min_similarity if min_similarity else math.inf
+        return (reach * reach if self.squared else reach) * (1 + 1e-12)
+
+    def finish(self, values: Floats) -> Floats:
+        """Turn values into distances, in place."""
+        return np.sqrt(values, out=values) if self.squared else values

@@ -1,0 +1,75 @@
+"""Arrow operations that pyarrow lacks, or does only by importing pandas, which costs half a second."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cirus._types import Array, Ints, Mask
+
+
+def from_numpy(values: Array, missing: Mask | None = None) -> pa.Array:
+    """Numbers, booleans or times of Arrow's own units as an Arrow array, without a copy where possible."""
+    values = np.ascontiguousarray(values, dtype=values.dtype.newbyteorder("="))
+    data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values.view(np.uint8)
+    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(data)])
+
+
+def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:
+    """The values of a numeric or boolean array. What stands in place of a null is arbitrary."""
+    if isinstance(values, pa.ChunkedArray):
+        values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+    kind = values.type
+    if pa.types.is_boolean(kind):
+        return _bits(values.buffers()[1], values)
+    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    width = kind.bit_width // 8
+    return np.frombuffer(values.buffers()[1] or b"", f"{letter}{width}", len(values), values.offset * width)
+
+
+def _bits(buffer: pa.Buffer | None, array: pa.Array) -> Mask:
+    bits = np.unpackbits(np.frombuffer(buffer or b"", np.uint8), count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(bool)
+
+
+def missing(values: pa.Array | pa.ChunkedArray) -> Mask:
+    """Where an array has null or NaN."""
+    if not values.null_count and not pa.types.is_floating(values.type):
+        return np.zeros(len(values), bool)
+    return to_numpy(values.is_null(nan_is_null=True))
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """The nearest type that pyarrow can select from. Polars exports views, which it cannot."""
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(without_views(field.type)) for field in kind])
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        field = kind.value_field.with_type(without_views(kind.value_type))
+        return pa.large_list(field) if pa.types.is_large_list(kind) else pa.list_(field, getattr(kind, "list_size", -1))
+    return kind
+
+
+def take(data: Any, rows: Ints) -> Any:
+    """Some rows of an array, table or batch, with the same type."""
+    is_table = isinstance(data, pa.Table | pa.RecordBatch)
+    own = data.schema if is_table else data.type
+    plain = pa.schema(without_views(pa.struct(own)), own.metadata) if is_table else without_views(own)
+    if plain != own:
+        return take(data.cast(plain), rows).cast(own)
+    # `take` first joins the chunks of each column, which `filter` does not.
+    if len(rows) * 64 > len(data) and bool((rows[1:] > rows[:-1]).all()):
+        chosen = np.zeros(len(data), bool)
+        chosen[rows] = True
+        return data.filter(from_numpy(chosen))
+    return data.take(from_numpy(rows))

@@ -1,0 +1,326 @@
+"""One face for every kind of table. Rows are always selected from the caller's own object."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cirus._types import Array, Ints
+from cirus.errors import ColumnError, TableError, TableTypeError, quote, suggest
+from cirus.runtime import require_memory
+from cirus.tables import arrow
+
+
+class Recipe(NamedTuple):
+    """How to build a column: take `rows` from its own values, followed by `extra` ones."""
+
+    rows: Ints
+    extra: pa.Array | None = None
+
+
+class Frame(ABC):
+    native: Any
+    n_rows: int
+    names: list[Hashable]
+    named = True
+    """False for a bare array, whose names are only positions."""
+
+    @abstractmethod
+    def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
+        """The values of some columns, without a copy where the table allows."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> Any:
+        """Some rows, as a table of the caller's type."""
+
+    @abstractmethod
+    def select(self, positions: Sequence[int]) -> "Frame":
+        """Some columns."""
+
+    @abstractmethod
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        """Like `take`, but the columns at some positions follow their own recipes."""
+
+    def index_columns(self) -> set[Hashable]:
+        """The columns that hold a stored pandas index."""
+        return set()
+
+    def position(self, name: Hashable, option: str) -> int:
+        """Where a column is, given its name or its position."""
+        if isinstance(name, Hashable) and name in self._positions:
+            return self._positions[name]
+        if isinstance(name, Integral) and -len(self.names) <= int(name) < len(self.names):
+            return int(name) % len(self.names)
+        hint = suggest(name, self.names) if self.named else f"this table has only positions 0 to {len(self.names) - 1}"
+        raise ColumnError(f"{option} names the column {quote(name)}, which is not in the table; {hint}")
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def split(self, target: Hashable) -> tuple["Frame", pa.ChunkedArray | Array]:
+        """The features, and the target column."""
+        at = self.position(target, "target")
+        return self.select([j for j in range(len(self.names)) if j != at]), next(self.columns([at]))
+
+
+class PandasFrame(Frame):
+    def __init__(self, table: Any) -> None:
+        self.native, self.n_rows, self.names = table, len(table), table.columns.tolist()
+
+    def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
+        if len(positions) * 2 < len(self.names):
+            return (series_values(self.native.iloc[:, j]) for j in positions)
+        series = [column for _, column in self.native.items()]
+        return (series_values(series[j]) for j in positions)
+
+    def take(self, rows: Ints) -> Any:
+        return self.native.take(rows)
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        return PandasFrame(self.native.iloc[:, list(positions)])
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        import pandas as pd
+
+        columns = {}
+        for j, (_, column) in enumerate(self.native.items()):
+            chosen, extra = recipes.get(j, Recipe(rows))
+            if extra is not None:
+                values = extra.to_pylist() if column.dtype == object else extra.to_pandas()
+                column = pd.concat([column, pd.Series(values, dtype=column.dtype)], ignore_index=True)
+            columns[j] = pd.Series(column.array.take(chosen), dtype=column.dtype, copy=False)
+        table = pd.DataFrame(columns, copy=False).set_axis(self.native.columns, axis=1)
+        table.attrs = self.native.attrs
+        return table
+
+
+def series_values(series: Any) -> pa.ChunkedArray | Array:
+    """The values of a pandas Series or Index."""
+    import pandas as pd
+
+    if isinstance(series.dtype, np.dtype):
+        return series.values
+    if isinstance(series.dtype, pd.SparseDtype):
+        return np.asarray(series.array)
+    try:
+        values = pa.array(series.array)
+    except (pa.ArrowException, TypeError, OverflowError):
+        values = None
+    is_categorical = isinstance(series.dtype, pd.CategoricalDtype)
+    if values is None or (is_categorical and not _is_plain(values.type.value_type)):
+        # Arrow has no form for these levels, such as intervals or a mixture of types.
+        levels = pd.Categorical(series.array)
+        objects = np.fromiter([*levels.categories, None], object)
+        return CategoryObjects.of(objects[levels.codes])
+    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+class CategoryObjects(np.ndarray[Any, np.dtype[np.object_]]):
+    """Python objects that are levels, even if they look like numbers."""
+
+    @classmethod
+    def of(cls, objects: Array) -> Array:
+        return objects.view(cls)
+
+
+class ArrowFrame(Frame):
+    def __init__(self, table: pa.Table | pa.RecordBatch) -> None:
+        self.native, self.n_rows, self.names = table, table.num_rows, list(table.schema.names)
+
+    def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray]:
+        columns = (self.native.column(j) for j in positions)
+        return (pa.chunked_array([column]) if isinstance(column, pa.Array) else column for column in columns)
+
+    def take(self, rows: Ints) -> Any:
+        return arrow.take(self.native, rows)
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        return ArrowFrame(self.native.select(positions))
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        columns = []
+        for j, column in enumerate(self.columns(range(len(self.names)))):
+            chosen, extra = recipes.get(j, Recipe(rows))
+            if extra is not None:
+                column = pa.chunked_array([*column.chunks, extra.cast(column.type)])
+            column = arrow.take(column, chosen)
+            columns.append(column if isinstance(self.native, pa.Table) else column.combine_chunks())
+        return type(self.native).from_arrays(columns, schema=self.native.schema)
+
+    def index_columns(self) -> set[Hashable]:
+        stored = (self.native.schema.pandas_metadata or {}).get("index_columns", [])
+        return {name for name in stored if isinstance(name, str)}
+
+
+class NarwhalsFrame(Frame):
+    """Polars, and the other eager frames that narwhals knows."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+        self.native, self.n_rows, self.names = table.to_native(), len(table), list(table.columns)
+
+    def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
+        return (self.series_values(self._table.get_column(self.names[j])) for j in positions)
+
+    @staticmethod
+    def series_values(series: Any) -> pa.ChunkedArray | Array:
+        import narwhals.stable.v2 as nw
+
+        if series.dtype in (nw.Object, nw.Int128, nw.UInt128):
+            return np.fromiter(series.to_list(), object, len(series))
+        return pa.chunked_array(series)
+
+    def take(self, rows: Ints) -> Any:
+        return self._table[rows, :].to_native()
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        return NarwhalsFrame(self._table.select([self.names[j] for j in positions]))
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        import narwhals.stable.v2 as nw
+
+        columns = []
+        for j, (chosen, extra) in recipes.items():
+            column = self._table[:, [j]]
+            if extra is not None:
+                more = nw.from_arrow(pa.table([extra], [self.names[j]]), backend=self._table.implementation)
+                column = nw.concat([column, more.select(nw.all().cast(column[:, 0].dtype))])
+            columns.append(column[chosen, 0])
+        return self._table[rows, :].with_columns(columns).to_native()
+
+
+class ArrayFrame(Frame):
+    named = False
+
+    def __init__(self, array: Array) -> None:
+        if array.ndim != 2:
+            raise TableError(
+                f"a table has 2 dimensions, but this has {array.ndim}. Reshape your data to one row for each "
+                "observation, for example with array.reshape(-1, 1) if it is a single column"
+            )
+        self._array = array
+        self.native, self.n_rows, self.names = array, len(array), list(range(array.shape[1]))
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Array]:
+        array = self._array if np.ma.isMaskedArray(self._array) else np.asarray(self._array)
+        return (array[:, j] for j in positions)
+
+    def take(self, rows: Ints) -> Any:
+        return self._array[rows]
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        return ArrayFrame(self._array[:, positions])
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        out = self._array[rows]
+        for j, (chosen, extra) in recipes.items():
+            column, own = out[:, j], chosen < self.n_rows
+            column[own] = self._array[chosen[own], j]
+            if extra is not None:
+                values = np.array(extra.to_pylist()) if out.dtype == object else extra.to_numpy(zero_copy_only=False)
+                column[~own] = values[chosen[~own] - self.n_rows].reshape(column[~own].shape)
+        return out
+
+
+class SparseFrame(ArrayFrame):
+    def __init__(self, matrix: Any) -> None:
+        size = float(np.prod(matrix.shape, dtype=float)) * 16
+        require_memory(size, "a dense copy of this sparse matrix", "reduce its columns first")
+        super().__init__(matrix.toarray())
+        self.native = matrix
+
+    def take(self, rows: Ints) -> Any:
+        return self.native.tocsr()[rows].asformat(self.native.format)
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        return type(self.native)(super().rebuild(rows, recipes))
+
+
+class ListFrame(ArrayFrame):
+    """A list of rows, each a sequence or a dictionary."""
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        keyed = len(rows) > 0 and all(isinstance(row, Mapping) for row in rows)
+        names = list(dict.fromkeys(name for row in rows for name in row)) if keyed else []
+        super().__init__(_objects([[row.get(name) for name in names] for row in rows] if keyed else rows))
+        self.native, self.named, self.names = rows, keyed, names or self.names
+
+    def take(self, rows: Ints) -> Any:
+        return type(self.native)(self.native[row] for row in rows.tolist())
+
+    def select(self, positions: Sequence[int]) -> Frame:
+        rows = self._array[:, positions].tolist()
+        names = [self.names[j] for j in positions]
+        return ListFrame([dict(zip(names, row, strict=True)) for row in rows] if self.named else rows)
+
+    def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
+        built = super().rebuild(rows, recipes).tolist()
+        if self.named:
+            built = [dict(zip(self.names, row, strict=True)) for row in built]
+        return type(self.native)(map(tuple, built) if isinstance(self.native[0], tuple) else built)
+
+
+def _objects(rows: Sequence[Any]) -> Array:
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return np.fromiter(rows, object, len(rows))
+    width = len(rows[0]) if rows else 0
+    for number, row in enumerate(rows):
+        if len(row) != width:
+            raise TableError(f"row {number} has {len(row)} values, but row 0 has {width}")
+    return np.fromiter((value for row in rows for value in row), object, len(rows) * width).reshape(len(rows), width)
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """Whether a value is of an optional library's class, without importing that library."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _wrap(table: Any) -> Frame:
+    if isinstance(table, Frame):
+        return table
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return ArrowFrame(table)
+    if is_a(table, "pandas", "DataFrame"):
+        return PandasFrame(table)
+    if isinstance(table, np.ndarray):
+        return ArrayFrame(table)
+    if isinstance(table, list | tuple):
+        return ListFrame(table)
+    if is_a(table, "scipy.sparse", "sparray") or is_a(table, "scipy.sparse", "spmatrix"):
+        return SparseFrame(table)
+    import narwhals.stable.v2 as nw
+
+    known = nw.from_native(table, pass_through=True, allow_series=True)
+    if isinstance(known, nw.DataFrame):
+        return NarwhalsFrame(known)
+    if not isinstance(known, nw.Series | pa.Array | pa.ChunkedArray):
+        if hasattr(table, "__arrow_c_stream__"):
+            return ArrowFrame(pa.RecordBatchReader.from_stream(table).read_all())
+        if hasattr(table, "__array__") and not isinstance(known, nw.LazyFrame):
+            return ArrayFrame(np.asarray(table))
+    hint = "; collect it first" if isinstance(known, nw.LazyFrame) else ""
+    raise TableTypeError(
+        f"expected a pandas, Polars or Arrow table, a 2-D array or a list of rows, not {type(table).__name__}{hint}"
+    )
+
+
+def as_frame(table: Any) -> Frame:
+    """Wrap a table, and check that it has rows and distinct column names."""
+    frame = _wrap(table)
+    if frame.n_rows == 0:
+        raise TableError("the table has no rows")
+    if len(frame._positions) < len(frame.names):
+        name, count = Counter(frame.names).most_common(1)[0]
+        raise ColumnError(f"{count} columns are named {quote(name)}; give each its own name")
+    return frame

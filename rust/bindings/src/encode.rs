@@ -1,0 +1,67 @@
+//! Columns in; codes and packed rows out.
+
+use cirus_core::encode;
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{self, Vector};
+use crate::runner::Runner;
+
+type Columns<'py> = Vec<Vec<Bound<'py, PyAny>>>;
+type Factors<'py> = (Vector<'py, i32>, Vector<'py, u32>);
+
+/// Each text column's codes, and the row in which each of its levels first appears.
+#[pyfunction]
+pub fn factorize_text<'py>(py: Python<'py>, columns: Columns, runner: &Runner) -> PyResult<Vec<Factors<'py>>> {
+    let columns = arrays::columns(columns)?;
+    let factors = runner.run(py, |job| encode::factorize(&columns, job))?;
+    Ok(factors.into_iter().map(|factors| (factors.codes.into_pyarray(py), factors.first.into_pyarray(py))).collect())
+}
+
+/// The same for an array of hashable Python objects, by Python's own equality.
+#[pyfunction]
+pub fn factorize_objects<'py>(py: Python<'py>, objects: PyReadonlyArray1<Py<PyAny>>) -> PyResult<Factors<'py>> {
+    let objects = objects.as_array();
+    let known = PyDict::new(py);
+    // Cells mostly share a few objects, so the address answers without calling into Python.
+    let mut recent = vec![(0, 0); 1024];
+    let (mut codes, mut first) = (Vec::with_capacity(objects.len()), Vec::new());
+    for (row, object) in objects.iter().enumerate() {
+        let address = object.as_ptr() as u64;
+        let recent = &mut recent[(address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
+        if recent.0 != address {
+            let code = match known.get_item(object)? {
+                Some(code) => code.extract()?,
+                None => {
+                    known.set_item(object, first.len())?;
+                    first.push(row as u32);
+                    first.len() as i32 - 1
+                }
+            };
+            *recent = (address, code);
+        }
+        codes.push(recent.1);
+        if row % 65_536 == 0 {
+            py.check_signals()?;
+        }
+    }
+    Ok((codes.into_pyarray(py), first.into_pyarray(py)))
+}
+
+#[pyfunction]
+pub fn pack_numbers(
+    py: Python,
+    columns: Columns,
+    mut out: PyReadwriteArray2<f64>,
+    runner: &Runner,
+) -> PyResult<(Vec<f64>, Vec<f64>)> {
+    let (columns, out) = (arrays::columns(columns)?, out.as_slice_mut()?);
+    runner.run(py, |job| encode::pack_numbers(&columns, out, job))
+}
+
+#[pyfunction]
+pub fn pack_codes(py: Python, columns: Columns, mut out: PyReadwriteArray2<i32>, runner: &Runner) -> PyResult<()> {
+    let (columns, out) = (arrays::columns(columns)?, out.as_slice_mut()?);
+    runner.run(py, |job| encode::pack_codes(&columns, out, job))
+}

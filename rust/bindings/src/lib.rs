@@ -1,0 +1,37 @@
+//! The `cirus._core` extension: arrays in and out, errors, interrupts and progress. No algorithm.
+
+mod arrays;
+mod encode;
+mod runner;
+mod search;
+mod sequential;
+mod space;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::encode::{factorize_objects, factorize_text, pack_codes, pack_numbers};
+    #[pymodule_export]
+    use crate::runner::Runner;
+    #[pymodule_export]
+    use crate::search::{Components, Groups, Index, arcs_in_block};
+    #[pymodule_export]
+    use crate::sequential::{condense_block, draw};
+    #[pymodule_export]
+    use crate::space::Space;
+
+    /// The instruction sets that this processor has, best first.
+    #[pyfunction]
+    fn instruction_sets() -> Vec<&'static str> {
+        cirus_core::simd::available()
+    }
+
+    #[pyfunction]
+    fn use_instruction_set(name: &str) -> PyResult<()> {
+        cirus_core::simd::choose(name).map_err(crate::runner::to_exception)
+    }
+}

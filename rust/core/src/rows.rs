@@ -1,0 +1,74 @@
+//! An encoded table, stored row by row.
+
+use crate::{Result, ensure};
+
+/// The code of a missing category.
+pub const MISSING: i32 = -1;
+/// The code of a category that is present but equals no other, not even another `UNMATCHED`.
+pub const UNMATCHED: i32 = -2;
+
+/// One row: its numbers (NaN where missing) and the codes of its levels.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub numbers: &'a [f64],
+    pub codes: &'a [i32],
+}
+
+impl Row<'_> {
+    /// A row without any value would tie with everything, so it is nobody's neighbour.
+    pub fn is_empty(self) -> bool {
+        self.numbers.iter().all(|x| x.is_nan()) && self.codes.iter().all(|&code| code == MISSING)
+    }
+}
+
+/// A borrowed table of encoded rows.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    numbers: &'a [f64],
+    codes: &'a [i32],
+    len: usize,
+    pub n_numeric: usize,
+    pub n_categorical: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// Positions are `u32`, with the top bit left free for marks.
+    pub const MAX_LEN: usize = i32::MAX as usize;
+
+    pub fn new(len: usize, numbers: &'a [f64], codes: &'a [i32], widths: [usize; 2]) -> Result<Self> {
+        let [n_numeric, n_categorical] = widths;
+        ensure(len <= Self::MAX_LEN, "a table can have at most 2,147,483,647 rows")?;
+        ensure(
+            numbers.len() == len * n_numeric && codes.len() == len * n_categorical,
+            "numbers and codes must have an entry for each row and column",
+        )?;
+        Ok(Self { numbers, codes, len, n_numeric, n_categorical })
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub fn row(&self, position: u32) -> Row<'a> {
+        let at = position as usize;
+        Row {
+            numbers: &self.numbers[at * self.n_numeric..][..self.n_numeric],
+            codes: &self.codes[at * self.n_categorical..][..self.n_categorical],
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn number(&self, position: u32, column: usize) -> f64 {
+        self.numbers[position as usize * self.n_numeric + column]
+    }
+
+    #[inline(always)]
+    pub(crate) fn code(&self, position: u32, column: usize) -> i32 {
+        self.codes[position as usize * self.n_categorical + column]
+    }
+}

@@ -1,0 +1,42 @@
+//! The choice of instruction set, made at run time.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fearless_simd::{Level, Simd};
+
+use crate::{Error, Result};
+
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+fn levels() -> impl Iterator<Item = (&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let named = [
+        ("avx512", best.as_avx512().map(Simd::level)),
+        ("avx2", best.as_avx2().map(Simd::level)),
+        ("sse4.2", best.as_sse4_2().map(Simd::level)),
+        ("sse2", best.as_sse2().map(Simd::level)),
+    ];
+    #[cfg(target_arch = "aarch64")]
+    let named = [("neon", best.as_neon().map(Simd::level))];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+    let named = [("portable", Some(best))];
+    named.into_iter().filter_map(|(name, level)| Some((name, level?)))
+}
+
+/// The instruction sets that this processor has, best first.
+pub fn available() -> Vec<&'static str> {
+    levels().map(|(name, _)| name).collect()
+}
+
+/// Use the named instruction set from now on. Results do not depend on it.
+pub fn choose(name: &str) -> Result<()> {
+    let place = levels().position(|(known, _)| known == name);
+    let place = place.ok_or_else(|| Error::Invalid(format!("this processor has {:?}, not {name:?}", available())))?;
+    CHOSEN.store(place, Relaxed);
+    Ok(())
+}
+
+pub(crate) fn level() -> Level {
+    levels().nth(CHOSEN.load(Relaxed)).map_or_else(Level::baseline, |(_, level)| level)
+}

@@ -1,0 +1,164 @@
+"""The definitions, restated by brute force in plain NumPy. Nothing here uses cirus."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+EPSILON = 1e-9
+
+
+def is_numeric(column):
+    return column.dtype.kind in "iuf"
+
+
+def column_terms(fitted, a, b, metric, y):
+    """δ for each pair of one column's values, with NaN where either is missing."""
+    if is_numeric(fitted):
+        known, a, b = (c.to_numpy(dtype=float, na_value=np.nan) for c in (fitted.dropna(), a, b))
+        spread = 0 if not len(known) or not np.ptp(known) else 4 * known.std() if metric == "hvdm" else np.ptp(known)
+        differences = np.abs(a[:, None] - b[None, :])
+        return differences / spread if spread else differences * 0
+    codes, levels = pd.factorize(pd.concat([fitted, a, b]).astype(object))
+    own, a, b = np.split(codes, [len(fitted), len(fitted) + len(a)])
+    if metric == "hvdm":
+        shares = np.full((len(levels) + 1, len(set(y))), np.nan)
+        for level in set(own) - {-1}:
+            shares[level] = [np.mean(np.asarray(y)[own == level] == label) for label in sorted(set(y))]
+        return np.linalg.norm(shares[a][:, None] - shares[b][None, :], axis=2)
+    terms = np.where((a < 0)[:, None] | (b < 0)[None, :], np.nan, a[:, None] != b[None, :])
+    if metric == "heom":
+        return terms
+    unseen = ~np.isin(a, own)[:, None] | ~np.isin(b, own)[None, :]
+    return np.where(unseen & (terms == 0), 1, terms)
+
+
+def measure(X, queries=None, metric="heom", y=None, weights=None):
+    """For each query and row: the distance before any square root, and its part from numbers."""
+    queries = X if queries is None else queries
+    numeric, rest, shared = np.zeros((3, len(queries), len(X)))
+    for name in X.columns:
+        weight = (weights or {}).get(name, 1)
+        terms = column_terms(X[name], queries[name], X[name], metric, y)
+        missing = np.isnan(terms)
+        part = numeric if is_numeric(X[name]) else rest
+        part += weight * np.where(missing, 0, terms if metric == "gower" else terms**2)
+        if metric == "gower":
+            shared += weight * ~missing
+        else:
+            rest += weight * missing
+    if metric != "gower":
+        return numeric + rest, numeric
+    divisor = np.where(shared > 0, shared, 1)
+    return np.where(shared > 0, (numeric + rest) / divisor, 1), numeric / divisor
+
+
+def distances(X, queries=None, metric="heom", y=None, weights=None):
+    values = measure(X, queries, metric, y, weights)[0]
+    return values if metric == "gower" else np.sqrt(values)
+
+
+def empty(X):
+    return X.isna().all(axis=1).to_numpy()
+
+
+def places(values, numeric, allowed):
+    """The allowed rows in runs of tied ones, nearest first."""
+    rest = np.asarray(allowed, int)
+    while len(rest):
+        best = values[rest].min()
+        s = numeric[rest][values[rest] == best].max()
+        tied = values[rest] <= best + (1e-10 * s + 1e-14 * best)
+        yield rest[tied].tolist()
+        rest = rest[~tied]
+
+
+class Table:
+    """All pairs of a table's rows, or of some queries and its rows."""
+
+    def __init__(self, X, y=None, metric="heom", weights=None, queries=None):
+        self.values, self.numeric = measure(X, queries, metric, y, weights)
+        self.distances = self.values if metric == "gower" else np.sqrt(self.values)
+        self.within, self.empty, self.empty_queries = (
+            queries is None,
+            empty(X),
+            empty(X if queries is None else queries),
+        )
+        self.rows = range(len(X))
+        if y is not None:
+            self.y = list(y)
+            self.counts = dict(sorted(Counter(self.y).items()))
+            self.smallest = [label for label, count in self.counts.items() if count == min(self.counts.values())]
+            self.minority = [row for row in self.rows if self.y[row] in self.smallest]
+            self.larger = {
+                label: [row for row in self.rows if self.y[row] == label]
+                for label in self.counts
+                if label not in self.smallest
+            }
+
+    def places(self, query, among=None):
+        among = self.rows if among is None or self.empty_queries[query] else among
+        allowed = [row for row in among if not self.empty[row] and not (self.within and row == query)]
+        return places(self.values[query], self.numeric[query], [] if self.empty_queries[query] else allowed)
+
+    def shares(self, query, k, among=None):
+        """Each neighbour's share of a vote."""
+        shares = {}
+        for tied in self.places(query, among):
+            if len(shares) >= k:
+                break
+            shares |= dict.fromkeys(tied, min(1, (k - len(shares)) / len(tied)))
+        return shares
+
+    def nearest(self, query, k, among=None):
+        return [row for tied in self.places(query, among) for row in sorted(tied)][:k]
+
+    def votes(self, query, k, among=None):
+        votes = defaultdict(float)
+        for row, share in self.shares(query, k, among).items():
+            votes[self.y[row]] += share
+        return votes
+
+    def winner(self, query, k, among=None):
+        votes = self.votes(query, k, among)
+        return min((label for label in votes if votes[label] >= max(votes.values()) - EPSILON), default=None)
+
+    def misclassified(self, query, k, among=None):
+        return self.winner(query, k, among) not in (None, self.y[query])
+
+    def arcs(self, min_similarity=0.0):
+        arcs = np.zeros(self.values.shape, bool)
+        for query in range(len(arcs)):
+            arcs[query, list(self.shares(query, 1))] = True
+        return arcs & (self.distances * min_similarity <= 1 + 1e-13)
+
+    def compact_sets(self, min_similarity=0.0):
+        return number_by_first_row(connected_components(self.arcs(min_similarity), directed=False)[1])
+
+
+def number_by_first_row(labels):
+    return pd.factorize(np.asarray(labels))[0]
+
+
+def nearest_rows(X, rows):
+    """The arcs of some rows of a table that is too large for all pairs."""
+    blank = empty(X)
+    X = X.apply(lambda column: column if is_numeric(column) else column.astype("category"))
+    columns = []
+    for _, column in X.items():
+        values = column.to_numpy(dtype=float, na_value=np.nan) if is_numeric(column) else column.cat.codes.to_numpy()
+        columns.append((values, (column.max() - column.min()) if is_numeric(column) else None))
+    for row in rows:
+        numeric, rest = np.zeros((2, len(X)))
+        for values, spread in columns:
+            if spread is None:
+                rest += (values != values[row]) | (values < 0)
+            else:
+                terms = ((values - values[row]) / (spread or 1)) ** 2
+                missing = np.isnan(terms)
+                terms[missing] = 0
+                numeric += terms
+                rest += missing
+        allowed = np.flatnonzero(~blank & ~blank[row] & (np.arange(len(X)) != row))
+        yield next(places(numeric + rest, numeric, allowed), [])
