@@ -7,20 +7,46 @@ from cirus import errors
 from cirus.errors import CirusError, CirusWarning
 
 if TYPE_CHECKING:
+    from cirus.classifiers.cnac import CNAC
+    from cirus.classifiers.neighbours import KNeighborsClassifier, NearestNeighbors
     from cirus.distances import HEOM, HVDM, Gower
-    from cirus.estimators import CIRUS, RandomUnderSampler
+    from cirus.estimators import (
+        CIRUS,
+        SMOTE,
+        CNNTomekLinks,
+        CondensedNearestNeighbour,
+        EditedNearestNeighbours,
+        MajorCD,
+        NearMiss,
+        NeighbourhoodCleaningRule,
+        OneSidedSelection,
+        RandomUnderSampler,
+        TomekLinks,
+    )
     from cirus.graph import compact_sets, max_similarity_graph, pairwise_distances
     from cirus.resampling import Result, resample
 
 __all__ = [
     "CIRUS",
+    "CNAC",
     "HEOM",
     "HVDM",
+    "SMOTE",
+    "CNNTomekLinks",
     "CirusError",
     "CirusWarning",
+    "CondensedNearestNeighbour",
+    "EditedNearestNeighbours",
     "Gower",
+    "KNeighborsClassifier",
+    "MajorCD",
+    "NearMiss",
+    "NearestNeighbors",
+    "NeighbourhoodCleaningRule",
+    "OneSidedSelection",
     "RandomUnderSampler",
     "Result",
+    "TomekLinks",
     "compact_sets",
     "errors",
     "max_similarity_graph",
@@ -30,6 +56,8 @@ __all__ = [
 
 # Names are imported on first use: scikit-learn alone takes longer to load than most tables take to balance.
 _HOMES = {
+    "classifiers.cnac": ("CNAC",),
+    "classifiers.neighbours": ("KNeighborsClassifier", "NearestNeighbors"),
     "distances": ("HEOM", "HVDM", "Gower"),
     "graph": ("compact_sets", "max_similarity_graph", "pairwise_distances"),
     "resampling": ("Result", "resample"),

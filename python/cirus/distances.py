@@ -119,7 +119,7 @@ def _profile(codes: Any, n_levels: int, labels: Labels) -> Floats:
     # Few levels span few dimensions, however many classes there are.
     distinct, which = np.unique(shares[seen], axis=0, return_inverse=True)
     reduced = np.full((len(shares), len(distinct)), np.nan)
-    reduced[seen] = np.linalg.qr(distinct.T, mode="r").T[which]
+    reduced[seen] = np.asarray(np.linalg.qr(distinct.T, mode="r")).T[which]
     return reduced
 
 

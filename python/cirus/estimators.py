@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags, TargetTags
 
-from cirus.samplers import cirus, random
+from cirus.samplers import cirus, condensed, edited, majorcd, nearmiss, neighbourhood, random, smote, tomek
 
 
 @dataclass
@@ -46,4 +46,40 @@ class CIRUS(cirus.CIRUS, _Estimator):
 
 
 class RandomUnderSampler(random.RandomUnderSampler, _Estimator):
+    pass
+
+
+class TomekLinks(tomek.TomekLinks, _Estimator):
+    pass
+
+
+class EditedNearestNeighbours(edited.EditedNearestNeighbours, _Estimator):
+    pass
+
+
+class NeighbourhoodCleaningRule(neighbourhood.NeighbourhoodCleaningRule, _Estimator):
+    pass
+
+
+class CondensedNearestNeighbour(condensed.CondensedNearestNeighbour, _Estimator):
+    pass
+
+
+class OneSidedSelection(condensed.OneSidedSelection, _Estimator):
+    pass
+
+
+class CNNTomekLinks(condensed.CNNTomekLinks, _Estimator):
+    pass
+
+
+class NearMiss(nearmiss.NearMiss, _Estimator):
+    pass
+
+
+class MajorCD(majorcd.MajorCD, _Estimator):
+    pass
+
+
+class SMOTE(smote.SMOTE, _Estimator):
     pass

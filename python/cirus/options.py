@@ -15,6 +15,13 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def neighbour_count(name: str, value: Any, available: int, what: str = "other rows") -> int:
+    k = whole_number(name, value)
+    if k > available:
+        raise ParameterError(f"{name}={k} is more than the {available} {what}; lower it")
+    return k
+
+
 def amount(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
         raise ParameterError(f"{name} must be a number of at least 0, not {value!r}")

@@ -85,7 +85,7 @@ class Runtime:
 
     def runner(self, cells: float, progress: Progress | None = None) -> _core.Runner:
         """A runner for work that costs about as much as searching a table of that many cells."""
-        return INLINE if cells < SMALL_JOB else _core.Runner(self.threads, progress and progress.report)
+        return INLINE if cells < SMALL_JOB else _core.Runner(self.threads, progress.report if progress else None)
 
     @contextmanager
     def running(self, label: str, rows: int, cells: float) -> Iterator[_core.Runner]:

@@ -12,7 +12,19 @@ if TYPE_CHECKING:
 METHODS = {
     "cirus": ("cirus", "CIRUS"),
     "random": ("random", "RandomUnderSampler"),
+    "hardness": ("hardness", "HardnessSampler"),
+    "tomek": ("tomek", "TomekLinks"),
+    "enn": ("edited", "EditedNearestNeighbours"),
+    "ncl": ("neighbourhood", "NeighbourhoodCleaningRule"),
+    "cnn": ("condensed", "CondensedNearestNeighbour"),
+    "oss": ("condensed", "OneSidedSelection"),
+    "cnntl": ("condensed", "CNNTomekLinks"),
+    "nearmiss": ("nearmiss", "NearMiss"),
+    "majorcd": ("majorcd", "MajorCD"),
+    "smote": ("smote", "SMOTE"),
 }
+# Other abbreviations that the literature uses.
+_ALIASES = {"rus": "random", "tl": "tomek", "ncr": "ncl", "cnntomek": "cnntl"}
 
 
 def _plain(name: object) -> str:
@@ -22,6 +34,6 @@ def _plain(name: object) -> str:
 def sampler_class(method: str) -> "type[Sampler]":
     """The sampler with this short name or class name, in any case and with any separators."""
     for short, (module, name) in METHODS.items():
-        if _plain(method) in (_plain(short), _plain(name)):
+        if _ALIASES.get(_plain(method), _plain(method)) in (_plain(short), _plain(name)):
             return getattr(import_module(f"cirus.samplers.{module}"), name)
     raise ParameterError(f"unknown method {method!r}; {suggest(method, METHODS)}")

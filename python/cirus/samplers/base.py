@@ -18,9 +18,10 @@ from cirus.options import random_stream
 from cirus.runtime import Runtime
 from cirus.samplers.strategy import SamplingType, resolve_strategy
 from cirus.search import fit_space
+from cirus.search.encoded import EncodedSpace
 from cirus.search.space import Space
 from cirus.tables.encoding import Encoded, Encoder, fit_encoder
-from cirus.tables.frames import Frame, Recipe, as_frame, is_a
+from cirus.tables.frames import Frame, Recipe, as_frame, is_a, record_features
 from cirus.tables.labels import Labels, read_labels, take_rows
 from cirus.tables.schema import Schema
 
@@ -44,9 +45,9 @@ class Task:
     def random(self) -> "np.random.RandomState":
         return random_stream(self.sampler.random_state)
 
-    def space(self, *, closed: bool = True) -> Space:
+    def space(self) -> Space:
         """The rows under the sampler's metric, fitted to all classes."""
-        space = fit_space(self.frame, self.sampler.metric, self.labels, self.runtime, closed=closed)
+        space = fit_space(self.frame, self.sampler.metric, self.labels, self.runtime, closed=True)
         self.schema = space.schema
         return space
 
@@ -59,6 +60,14 @@ class Task:
         encoder, rows = fit_encoder(self.frame, built_in(self.sampler.metric) or HEOM(), self.runtime, keep_levels)
         self.schema = encoder.schema
         return encoder, rows
+
+    def space_of(self, encoder: Encoder, rows: Encoded) -> Space:
+        """The same, for a sampler that has already encoded the features."""
+        distance = built_in(self.sampler.metric)
+        if distance is None:
+            return self.space()
+        terms = distance.terms(encoder, rows, self.labels)
+        return EncodedSpace(terms.embed(rows), encoder, terms, self.runtime)
 
     def shrinking(self) -> dict[int, int]:
         """The targets of the classes that must lose rows."""
@@ -78,6 +87,16 @@ class Task:
         """The chosen rows of some classes and all rows of the others, in the table's order."""
         rows = [chosen.get(code, members) for code, members in enumerate(self.labels.members)]
         return np.sort(np.concatenate(rows, dtype=np.int64))
+
+
+def lowest(scores: Floats, count: int, random: "np.random.RandomState") -> Ints:
+    """The positions of the `count` lowest scores. Chance decides among those that tie at the cut."""
+    if count >= len(scores) or count == 0:
+        return np.arange(min(count, len(scores)))
+    cut = np.partition(scores, count - 1)[count - 1]
+    tied = np.isclose(scores, cut, rtol=1e-12, atol=0)
+    below = np.flatnonzero((scores < cut) & ~tied)
+    return np.concatenate([below, random.choice(np.flatnonzero(tied), count - len(below), replace=False)])
 
 
 @dataclass(frozen=True)
@@ -137,17 +156,14 @@ class Sampler(ABC):
     def record(self, task: Task, chosen: Ints | Selection) -> Selection:
         """Set the fitted attributes, and warn of a result that is unlikely to be wanted."""
         selection = chosen if isinstance(chosen, Selection) else Selection(chosen)
-        labels, names = task.labels, task.frame.names
+        labels = task.labels
         # As in imbalanced-learn, an oversampler reports the rows that it adds.
         present = labels.counts * (self._sampling_type == "over-sampling")
         self.sampling_strategy_ = {
             labels.classes[code]: size - int(present[code]) for code, size in task.targets.items()
         }
         self.sample_indices_ = selection.rows
-        self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
-        if all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        record_features(self, task.frame)
         if task.schema is not None:
             self.schema_ = task.schema
         if selection.weights is not None:
@@ -160,7 +176,8 @@ class Sampler(ABC):
         if self._sampling_type == "clean-sampling":
             for code in np.flatnonzero(np.bincount(labels.codes[rows], minlength=len(labels.classes)) == 0).tolist():
                 warn(
-                    f"{name} removed every row of class {labels.name(code)}; leave that class out of sampling_strategy to keep it"
+                    f"{name} removed every row of class {labels.name(code)}; "
+                    "leave that class out of sampling_strategy to keep it"
                 )
         elif (
             least < TINY_CLASS

@@ -53,7 +53,7 @@ class BlockSpace(Space):
             # The function may well measure what we cannot, such as lists.
             roles[name] = "categorical" if column.kind == "unusable" else infer_role(column)
             if roles[name] != "identifier":
-                blank &= column.missing() if column.kind != "unusable" or column.values is not None else False
+                blank &= column.missing()
         return cls(frame, function, rows, blank, Schema(roles), runtime)
 
     def take(self, rows: Ints) -> Self:

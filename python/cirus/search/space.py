@@ -1,5 +1,6 @@
 """What any set of rows under a distance can be asked."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -57,7 +58,7 @@ class Arcs(NamedTuple):
         return self.rows * self.share
 
     def where(self, chosen: Array) -> "Arcs":
-        return Arcs(*(column[chosen] for column in self))
+        return Arcs._make(column[chosen] for column in self)
 
     def starts(self) -> Ints:
         """Where each query's arcs begin."""
@@ -142,6 +143,15 @@ class Space(ABC):
     @abstractmethod
     def condense(self, sizes: Ints, labels: Ints, k: int) -> Ints:
         """Hart's rule. The first rows, each standing for `sizes` equal ones, are the store; returns those added."""
+
+    def using(self, runtime: Runtime) -> Self:
+        other = copy.copy(self)
+        other.runtime = runtime
+        return other
+
+    def quietly(self) -> Self:
+        """For many small searches under one progress bar of the caller's."""
+        return self.using(Runtime(self.runtime.n_jobs, progress=False))
 
     def limit(self, min_similarity: float) -> float:
         """The largest value with 1/d ≥ `min_similarity`, with room for rounding."""

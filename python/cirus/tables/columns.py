@@ -46,7 +46,7 @@ class Column:
     name: Hashable
     kind: Kind
     values: pa.ChunkedArray | None = None
-    """Absent where Python objects have gone straight to levels."""
+    """Absent where Python objects have gone straight to levels. For unusable objects, only the nulls mean anything."""
     levels: Levels | None = None
     problem: str = ""
     """What an unusable column holds."""
@@ -219,7 +219,10 @@ def _from_objects(name: Hashable, objects: Array) -> Column:
     nested = [kind for kind in kinds if issubclass(kind, (*_NOT_LEVELS, tuple))]
     if nested or levels is None:
         row = next(row for row, value in enumerate(objects) if type(value) in nested or not isinstance(value, Hashable))
-        return Column(name, "unusable", problem=f"has a {type(objects[row]).__name__} in row {row}")
+        gaps = arrow.from_numpy(np.zeros(len(objects), bool), np.fromiter(map(_is_missing, objects), bool))
+        return Column(
+            name, "unusable", pa.chunked_array([gaps]), problem=f"has a {type(objects[row]).__name__} in row {row}"
+        )
     return Column(name, "text" if all(issubclass(kind, str) for kind in kinds) else "category", levels=levels)
 
 

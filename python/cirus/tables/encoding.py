@@ -79,7 +79,7 @@ class NumericColumn:
     def stored(self, column: Column) -> pa.ChunkedArray:
         numbers = column.as_numbers()
         ratio = Fraction(tick(column) or 1, self.tick or 1) if column.kind == "time" else Fraction(1)
-        if (self.origin, self.factor, ratio) == (0, 1.0, 1):
+        if self.origin == 0 and self.factor == 1 and ratio == 1:
             return numbers
         raw, start = arrow.to_numpy(numbers), math.floor(self.origin / ratio)
         if raw.dtype.kind == "f":
@@ -128,7 +128,8 @@ class Encoder:
 
     def encode(self, frame: Frame, runtime: Runtime) -> Encoded:
         """Encode other rows of the fitted columns."""
-        names, fitted = list(self.schema), [column.position for column in [*self.numeric, *self.categorical]]
+        names = list(self.schema)
+        fitted = [own.position for own in self.numeric] + [own.position for own in self.categorical]
         if self.named and frame.named:
             positions = [frame.position(names[at], "the fitted table") for at in fitted]
         elif len(frame.names) == len(names):

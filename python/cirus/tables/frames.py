@@ -324,3 +324,11 @@ def as_frame(table: Any) -> Frame:
         name, count = Counter(frame.names).most_common(1)[0]
         raise ColumnError(f"{count} columns are named {quote(name)}; give each its own name")
     return frame
+
+
+def record_features(estimator: Any, frame: Frame) -> None:
+    """Set the attributes by which scikit-learn knows an estimator's columns."""
+    estimator.n_features_in_ = len(frame.names)
+    vars(estimator).pop("feature_names_in_", None)
+    if all(isinstance(name, str) for name in frame.names):
+        estimator.feature_names_in_ = np.array(frame.names, dtype=object)

@@ -1,0 +1,92 @@
+"""Exact k nearest rows, and the classifier that lets them vote."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from cirus._types import Array, Floats
+from cirus.classifiers.base import Classifier, OnSpace, leaders, read_classes
+from cirus.distances import HVDM, Metric, built_in
+from cirus.options import neighbour_count, one_of, whole_number
+from cirus.search.space import Arcs, Space
+from cirus.search.votes import ROUNDING, tally
+from cirus.tables.frames import as_frame
+from cirus.tables.labels import read_labels
+
+
+class _Neighbours(OnSpace):
+    n_neighbors: int
+
+    def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """The distances to, and positions of, each row's nearest fitted rows. Tied rows are listed by position.
+
+        Without `X`, each fitted row looks among the others. A row without values gets infinity and −1.
+        """
+        check_is_fitted(self)
+        wanted = self.n_neighbors if n_neighbors is None else n_neighbors
+        k = neighbour_count("n_neighbors", wanted, self._space.n_rows - (X is None), "rows to choose from")
+        distances, rows = self._index.search(None if X is None else self._place(X)).nearest(k)
+        return (distances, rows) if return_distance else rows
+
+
+class NearestNeighbors(_Neighbours):
+    """Finds the exact nearest rows of a mixed, incomplete table."""
+
+    def __init__(
+        self, n_neighbors: int = 5, *, metric: Metric = "heom", n_jobs: int | None = None, progress: bool | None = None
+    ) -> None:
+        self.n_neighbors, self.metric, self.n_jobs, self.progress = n_neighbors, metric, n_jobs, progress
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows of `X`. `y` is only for a metric that needs labels."""
+        whole_number("n_neighbors", self.n_neighbors)
+        frame, supervised = as_frame(X), y is not None and isinstance(built_in(self.metric), HVDM)
+        self._fit_space(frame, read_labels(y, frame.n_rows) if supervised else None, self.metric)
+        self._index = self._space.index()
+        return self
+
+
+class KNeighborsClassifier(Classifier, _Neighbours):
+    """Classifies a row by the vote of its nearest rows. Rows tied at the k-th place share the votes that are left.
+
+    With `weights="distance"` a vote counts 1/d, and rows at distance 0, if there are any, decide alone.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str = "uniform",
+        metric: Metric = "heom",
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.n_neighbors, self.weights = n_neighbors, weights
+        self.metric, self.n_jobs, self.progress = metric, n_jobs, progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        whole_number("n_neighbors", self.n_neighbors)
+        one_of("weights", self.weights, ("uniform", "distance"))
+        frame = as_frame(X)
+        labels, self.classes_ = read_classes(y, frame.n_rows)
+        self._fit_space(frame, labels, self.metric)
+        self._index, self._codes = self._space.index(labels.codes), labels.codes
+        return self
+
+    def _decide(self, queries: Space) -> tuple[Array, Floats]:
+        k = neighbour_count("n_neighbors", self.n_neighbors, self._space.n_rows, "rows to choose from")
+        search = self._index.search(queries)
+        votes = np.zeros((len(search.queries), len(self.classes_)))
+        for arcs in search.arcs(k):
+            voters = self._codes[search.indexed.first[arcs.neighbour]]
+            found = tally(self._weighted(arcs)._replace(neighbour=np.arange(len(voters))), voters)
+            votes[found.query, found.label] = found.votes
+        return search.queries.spread(leaders(votes, ROUNDING).argmax(axis=1), 0), search.queries.spread(votes, 0.0)
+
+    def _weighted(self, arcs: Arcs) -> Arcs:
+        if self.weights == "uniform":
+            return arcs
+        distances, starts = self._space.finish(arcs.value), arcs.starts()
+        exact = np.repeat(distances[starts] == 0, np.diff(starts, append=len(distances)))
+        return arcs._replace(share=arcs.share * np.where(exact, distances == 0, 1 / np.where(exact, 1, distances)))

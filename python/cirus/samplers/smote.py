@@ -1,0 +1,146 @@
+"""SMOTE on mixed, incomplete tables."""
+
+import datetime as dt
+from dataclasses import dataclass
+from decimal import Decimal, localcontext
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cirus._types import Floats, Ints
+from cirus.errors import ParameterError
+from cirus.options import whole_number
+from cirus.runtime import require_memory
+from cirus.samplers.base import Sampler, Selection, Task
+from cirus.samplers.strategy import SamplingType
+from cirus.search.space import Arcs, Groups, Space
+from cirus.search.votes import winners
+from cirus.tables import arrow
+from cirus.tables.columns import Column, read_column
+from cirus.tables.encoding import CategoricalColumn
+from cirus.tables.frames import Recipe
+from cirus.tables.labels import sort_order
+
+
+class Parents(NamedTuple):
+    """For each new row: its seed row, the neighbour that it moves towards, and how far."""
+
+    seeds: Ints
+    partners: Ints
+    steps: Floats
+    donors: Ints
+    """For each categorical column and new row, a row with the level that the seed's neighbours vote for."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SMOTE(Sampler):
+    """Add rows between each small class's rows and their `k_neighbors` nearest rows of that class.
+
+    Numbers are interpolated and keep their type; categories take the vote of the seed row's neighbours.
+    Where either parent's cell is missing, and in columns that are not measured, a new row copies its
+    seed row. New rows come last, and `sample_indices_` gives their seeds. A pandas result gets a fresh index.
+    """
+
+    k_neighbors: int = 5
+
+    _sampling_type: ClassVar[SamplingType] = "over-sampling"
+
+    def _select(self, task: Task) -> Selection:
+        k, labels, n_rows = whole_number("k_neighbors", self.k_neighbors), task.labels, task.frame.n_rows
+        encoder, encoded = task.features(keep_levels=True)
+        space = task.space_of(encoder, encoded)
+        total = n_rows + sum(size - int(labels.counts[code]) for code, size in task.targets.items())
+        require_memory(24.0 * total * len(task.frame.names), f"a table of {total:,} rows", "lower sampling_strategy")
+        ranks = [_ranks(column) for column in encoder.categorical]
+        families = [Parents(*np.empty((2, 0), np.int64), np.empty(0), np.empty((len(ranks), 0), np.int64))]
+        for code, size in task.targets.items():
+            if size > labels.counts[code]:
+                rows = labels.members[code][~space.take(labels.members[code]).empty()]
+                if len(rows) <= k:
+                    raise ParameterError(
+                        f"class {labels.name(code)} has {len(rows)} usable rows, but k_neighbors={k} needs at least "
+                        f"{k + 1}; lower k_neighbors, or leave the class out of sampling_strategy"
+                    )
+                levels = [rank[codes] for rank, codes in zip(ranks, encoded.codes[rows].T, strict=True)]
+                families.append(_parents(space, rows, levels, size - int(labels.counts[code]), k, task.random))
+        parents = Parents(*(np.concatenate(parts, axis=-1) for parts in zip(*families, strict=True)))
+        old, recipes = np.arange(n_rows), {}
+        for column, codes, donors in zip(encoder.categorical, encoded.codes.T, parents.donors, strict=True):
+            present = codes >= 0
+            both = present[parents.seeds] & present[parents.partners]
+            recipes[column.position] = Recipe(np.concatenate([old, np.where(both, donors, parents.seeds)]))
+        positions = [column.position for column in encoder.numeric]
+        for at, values, numbers in zip(positions, task.frame.columns(positions), encoded.numbers.T, strict=True):
+            present = ~np.isnan(numbers)
+            moved = np.flatnonzero(present[parents.seeds] & present[parents.partners])
+            a, b, steps = parents.seeds[moved], parents.partners[moved], parents.steps[moved]
+            extra, new = _between(read_column(at, values), a, b, steps), parents.seeds.copy()
+            # Text or categories that are measured as numbers can only take the nearer parent's value.
+            new[moved] = np.where(steps < 0.5, a, b) if extra is None else n_rows + np.arange(len(moved))
+            recipes[at] = Recipe(np.concatenate([old, new]), extra)
+        return Selection(np.concatenate([old, parents.seeds]), recipes=recipes)
+
+
+def _ranks(column: CategoricalColumn) -> Ints:
+    """Each level's place in sorted order, which settles a tied vote; −1 for a missing one."""
+    return np.append(np.argsort(sort_order(list(column.levels or ()))), -1).astype(np.int64)
+
+
+def _parents(
+    space: Space, rows: Ints, levels: list[Ints], count: int, k: int, random: "np.random.RandomState"
+) -> Parents:
+    seeds, (picks, steps) = random.randint(len(rows), size=count), random.random_sample((2, count))
+    search = space.take(rows).index().search()
+    groups = search.indexed
+    asking = groups.of_row[seeds]
+    partners, elected = np.empty(count, np.int64), np.zeros((len(levels), len(groups)), np.int64)
+    for arcs in search.arcs(k, np.flatnonzero(np.bincount(asking))):
+        _pick(arcs, groups, asking, picks * k, partners)
+        for winner, level in zip(elected, levels, strict=True):
+            level = level[groups.first]
+            query, won = winners(arcs.where(level[arcs.neighbour] >= 0), level)
+            winner[query] = won
+    donors = np.empty((len(levels), count), np.int64)
+    for donor, winner, level in zip(donors, elected, levels, strict=True):
+        holders = np.zeros(level.max() + 2, np.int64)
+        holders[level] = rows
+        donor[:] = holders[winner][asking]
+    return Parents(rows[seeds], rows[partners], steps, donors)
+
+
+def _pick(arcs: Arcs, groups: Groups, asking: Ints, picks: Floats, partners: Ints) -> None:
+    """Choose a neighbour for each seed among these arcs' queries, with a chance in step with its votes."""
+    # By position, because the order of groups depends on the order of the columns.
+    arcs = arcs.where(np.argsort(groups.first[arcs.query].astype(np.int64) << 32 | groups.first[arcs.neighbour]))
+    starts, reached = arcs.starts(), np.cumsum(arcs.votes)
+    place = np.full(len(groups), -1)
+    place[arcs.query[starts]] = np.arange(len(starts))
+    here = np.flatnonzero(place[asking] >= 0)
+    runs = place[asking[here]]
+    start, last = starts[runs], np.append(starts[1:], len(reached))[runs] - 1
+    chosen = np.searchsorted(reached, reached[start] - arcs.votes[start] + picks[here], side="right")
+    partners[here] = groups.first[arcs.neighbour[np.clip(chosen, start, last)]]
+
+
+def _between(column: Column, a: Ints, b: Ints, steps: Floats) -> pa.Array | None:
+    """Values of the column's own type, part of the way from the rows `a` to the rows `b`."""
+    if column.values is None or column.kind not in ("number", "time"):
+        return None
+    kind = column.values.type
+    if pa.types.is_decimal(kind):
+        pairs = zip(
+            arrow.take(column.values, a).to_pylist(), arrow.take(column.values, b).to_pylist(), steps, strict=True
+        )
+        with localcontext(prec=100):
+            return pa.array([round(x + (y - x) * Decimal(step), kind.scale) for x, y, step in pairs], kind)
+    numbers = arrow.to_numpy(column.as_numbers())
+    x, y = numbers[a], numbers[b]
+    low, high = np.minimum(x, y), np.maximum(x, y)
+    if numbers.dtype.kind == "f":
+        return arrow.from_numpy(np.clip(x * (1 - steps) + y * steps, low, high).astype(kind.to_pandas_dtype()))
+    # Unsigned arithmetic wraps, so the gap between any two integers is exact.
+    gap = high.astype(np.uint64) - low.astype(np.uint64)
+    unit = dt.timedelta(days=1) // dt.timedelta(milliseconds=1) if kind == pa.date64() else 1
+    way = np.minimum(np.rint(gap / unit * np.where(x <= y, steps, 1 - steps)) * unit, 2.0**64 - 2048).astype(np.uint64)
+    return arrow.from_numpy((low.astype(np.uint64) + np.minimum(way, gap)).astype(numbers.dtype)).view(kind)
