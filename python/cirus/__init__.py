@@ -24,9 +24,11 @@ if TYPE_CHECKING:
         TomekLinks,
     )
     from cirus.graph import compact_sets, max_similarity_graph, pairwise_distances
+    from cirus.io import read_table
     from cirus.resampling import Result, resample
 
 __all__ = [
+"read_table",
     "CIRUS",
     "CNAC",
     "HEOM",
@@ -56,6 +58,7 @@ __all__ = [
 
 # Names are imported on first use: scikit-learn alone takes longer to load than most tables take to balance.
 _HOMES = {
+    "io": ("read_table",),
     "classifiers.cnac": ("CNAC",),
     "classifiers.neighbours": ("KNeighborsClassifier", "NearestNeighbors"),
     "distances": ("HEOM", "HVDM", "Gower"),

@@ -12,7 +12,9 @@ from cirus.distances import built_in
 from cirus.errors import MetricError, ParameterError, suggest
 from cirus.samplers import sampler_class
 from cirus.samplers.base import Sampler, Selection, Task
-from cirus.tables.frames import as_frame
+from cirus.tables.frames import Frame, as_frame
+from cirus.tables.labels import Labels
+from cirus.text import aligned
 from cirus.tables.schema import Schema, as_names
 
 MOST_CLASSES_SHOWN = 30
@@ -45,9 +47,8 @@ class Result:
     def __repr__(self) -> str:
         lines = [f"{type(self.sampler).__name__}: {sum(self.before.values()):,} rows -> {len(self.indices):,} rows"]
         shown = list(self.before)[:MOST_CLASSES_SHOWN]
-        width = max(len(str(label)) for label in ["class", *shown])
-        lines.append(f"{'class':{width}} {'before':>11} {'after':>11}")
-        lines += [f"{label!s:{width}} {self.before[label]:>11,} {self.after[label]:>11,}" for label in shown]
+        counts = [[str(label), f"{self.before[label]:,}", f"{self.after[label]:,}"] for label in shown]
+        lines.append(aligned([["class", "before", "after"], *counts]))
         if len(self.before) > len(shown):
             lines.append(f"and {len(self.before) - len(shown):,} more classes")
         return "\n".join([*lines, str(self.schema)] if self.schema else lines)
@@ -89,9 +90,15 @@ def resample(
     """
     sampler = make_sampler(method, options | {"numeric": numeric, "categorical": categorical, "ignore": ignore})
     frame = as_frame(table)
-    features, y = frame.split(target)
-    task, selection = sampler.run(features, y)
-    if selection.recipes is not None:
-        at = frame.position(target, "target")
-        selection = replace(selection, recipes={j + (j >= at): recipe for j, recipe in selection.recipes.items()})
+    task, selection = select(frame, target, sampler)
     return Result.of(selection.apply(frame), task, selection)
+
+
+def select(frame: Frame, target: Hashable, sampler: Sampler, labels: Labels | None = None) -> tuple[Task, Selection]:
+    """Run a sampler on a table that still has its target column."""
+    features, y = frame.split(target)
+    task, selection = sampler.run(features, labels or y)
+    if selection.recipes is None:
+        return task, selection
+    at = frame.position(target, "target")
+    return task, replace(selection, recipes={j + (j >= at): recipe for j, recipe in selection.recipes.items()})

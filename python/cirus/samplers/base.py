@@ -119,6 +119,9 @@ class Sampler(ABC):
     progress: bool | None = None
 
     _sampling_type: ClassVar[SamplingType] = "under-sampling"
+    _gives_weights: ClassVar[bool] = False
+    _needs_weights: ClassVar[bool] = False
+    """Whether a model learns the wrong thing from the rows alone."""
 
     @abstractmethod
     def _select(self, task: Task) -> Ints | Selection:

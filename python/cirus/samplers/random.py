@@ -1,6 +1,7 @@
 """Random undersampling, the baseline that every other sampler must beat."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ class RandomUnderSampler(Sampler):
     """
 
     replacement: bool = False
+
+    _gives_weights: ClassVar[bool] = True
 
     def _select(self, task: Task) -> Selection:
         labels, chosen = task.labels, {}

@@ -87,14 +87,14 @@ class EncodedSpace(Space):
         with self._scanning(self.n_rows, others.n_rows) as runner:
             others.core.matrix(self.core, True, out, runner)
 
-    def _groups(self, labels: Ints | None = None) -> Groups:
+    def groups(self, labels: Ints | None = None) -> Groups:
         return _groups(_core.Groups(self.core, None if labels is None else positions(labels), self.runner()))
 
     def similarities(self, queries: Self, classes: Sequence[Ints]) -> Floats:
         labels = np.zeros(self.n_rows, np.uint32)
         for code, rows in enumerate(classes):
             labels[rows] = code
-        groups, asking = self._groups(labels), queries._groups()
+        groups, asking = self.groups(labels), queries.groups()
         order = np.argsort(labels[groups.first], kind="stable")
         parts = np.split(order, np.cumsum(np.bincount(labels[groups.first], minlength=len(classes)))[:-1])
         counted = [(positions(groups.first[part]), groups.sizes[part].astype(np.float64)) for part in parts]
@@ -104,7 +104,7 @@ class EncodedSpace(Space):
         return asking.spread(sums, 0.0).reshape(queries.n_rows, -1, 2)
 
     def farthest(self, queries: Self, k: int) -> Floats:
-        groups, asking = self._groups(), queries._groups()
+        groups, asking = self.groups(), queries.groups()
         rows, values = np.repeat(groups.first, np.minimum(groups.sizes, k)), np.empty((len(asking), k))
         with self._scanning(len(asking), len(rows)) as runner:
             self.core.farthest(positions(rows), queries.take(asking.first).core, values, runner)
@@ -150,10 +150,12 @@ class TreeSearch(Search):
         pending = positions(np.arange(len(self.queries)) if only is None else only)
         limits, runtime = np.atleast_1d(np.asarray(limit, np.float64)), self._space.runtime
         left = int(self.queries.sizes[pending].sum())
+        # Ties can multiply the arcs, so a batch holds only a few times what the queries need without any.
+        budget = min(max(2 * k * len(pending), ARCS_IN_A_BATCH // 64), ARCS_IN_A_BATCH)
         with Progress("nearest rows", left, runtime.progress) as progress:
             while len(pending):
                 runner = runtime.runner(self._cells(len(pending)), progress)
-                arcs, pending = self._index.core.arcs(self._others, pending, k, limits, ARCS_IN_A_BATCH, runner)
+                arcs, pending = self._index.core.arcs(self._others, pending, k, limits, budget, runner)
                 before, left = left, int(self.queries.sizes[pending].sum())
                 progress.advance(before - left)
                 if len(arcs[0]):

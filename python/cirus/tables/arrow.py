@@ -1,11 +1,13 @@
 """Arrow operations that pyarrow lacks, or does only by importing pandas, which costs half a second."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cirus._types import Array, Ints, Mask
+from cirus.errors import TooLargeError
 
 
 def from_numpy(values: Array, missing: Mask | None = None) -> pa.Array:
@@ -73,3 +75,43 @@ def take(data: Any, rows: Ints) -> Any:
         chosen[rows] = True
         return data.filter(from_numpy(chosen))
     return data.take(from_numpy(rows))
+
+
+def true(flags: pa.Array) -> Mask:
+    """Where a boolean array is true, and not null."""
+    return to_numpy(flags) & ~missing(flags)
+
+
+def from_strings(texts: Sequence[str], empty_is_null: bool = True) -> pa.Array:
+    """Text as an Arrow array. Bytes that `surrogateescape` let in are put back as they were."""
+    joined = "".join(texts)
+    sized = texts if joined.isascii() else (text.encode(errors="surrogateescape") for text in texts)
+    lengths = np.fromiter(map(len, sized), np.int64, len(texts))
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    if offsets[-1] >= 2**31:
+        raise TooLargeError("a column has more than 2 GiB of text in one piece; save the table as Parquet")
+    valid = np.packbits((lengths > 0) | (not empty_is_null), bitorder="little")
+    buffers = (valid, offsets.astype(np.int32), joined.encode(errors="surrogateescape"))
+    return pa.Array.from_buffers(pa.string(), len(texts), [pa.py_buffer(buffer) for buffer in buffers])
+
+
+def to_strings(texts: pa.Array | pa.ChunkedArray) -> list[str]:
+    """The inverse of `from_strings`, with "" for null."""
+    return [(text or b"").decode(errors="surrogateescape") for text in texts.cast(pa.binary()).to_pylist()]
+
+
+def text_bytes(texts: pa.Array) -> bytes:
+    """All the values of a string array, run together."""
+    if not len(texts) or texts.buffers()[2] is None:
+        return b""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+    return texts.buffers()[2][int(offsets[0]) : int(offsets[-1])].to_pybytes()
+
+
+def holds_any(texts: pa.Array | pa.ChunkedArray, wanted: bytes) -> bool:
+    """Whether any value has one of some bytes. A scan of the buffers is far quicker than a match for each value."""
+    return any(byte in data for data in map(text_bytes, getattr(texts, "chunks", [texts])) for byte in wanted)
+
+
+def is_ascii(texts: pa.Array) -> bool:
+    return text_bytes(texts).isascii()

@@ -1,0 +1,12 @@
+"""Files as people save them.
+
+`reading` turns any file into a `Source`: its cells as they were, and a typed copy for the distances.
+`delimited`, `excel` and `arff` each give a `Grid` of text, which `parsing` types with the help of
+`numbers` and `dates`. `writing` puts chosen rows back, whole or not at all.
+"""
+
+from cirus.io.reading import read_source, read_table
+from cirus.io.source import ReadOptions, Source
+from cirus.io.writing import write_table
+
+__all__ = ["ReadOptions", "Source", "read_source", "read_table", "write_table"]
