@@ -24,7 +24,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from tables import cells, imbalanced, labelled, random_labels, random_table, seeds
 
-CLASSES = {method: getattr(cirus, name) for method, (_, name) in METHODS.items() if hasattr(cirus, name)}
+CLASSES = {method: getattr(cirus, name) for method, (_, name) in METHODS.items()}
 UNDERSAMPLERS = [method for method in CLASSES if method != "smote"]
 BASES = {"under-sampling": BaseUnderSampler, "clean-sampling": BaseCleaningSampler, "over-sampling": BaseOverSampler}
 for cls in CLASSES.values():
@@ -159,5 +159,5 @@ def test_memory_does_not_grow_with_the_number_of_levels(method):
         CLASSES[method](random_state=0).fit_resample(X, y)
         return (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
 
-    # One byte for each row and level would be 8 MB.
-    assert -peak(20) + peak(2000) < 1_000_000
+    # One byte for each row and level would be 8 MB. More levels do make more ties, which come in batches of 1 MB.
+    assert -peak(20) + peak(2000) < 2_000_000

@@ -7,8 +7,10 @@ from cirus import errors
 from cirus.errors import CirusError, CirusWarning
 
 if TYPE_CHECKING:
+    from cirus import io, metrics, plots, stats
     from cirus.classifiers.cnac import CNAC
     from cirus.classifiers.neighbours import KNeighborsClassifier, NearestNeighbors
+    from cirus.classifiers.resampled import ResampledClassifier
     from cirus.distances import HEOM, HVDM, Gower
     from cirus.estimators import (
         CIRUS,
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
         CNNTomekLinks,
         CondensedNearestNeighbour,
         EditedNearestNeighbours,
+        HardnessSampler,
         MajorCD,
         NearMiss,
         NeighbourhoodCleaningRule,
@@ -23,12 +26,12 @@ if TYPE_CHECKING:
         RandomUnderSampler,
         TomekLinks,
     )
+    from cirus.evaluation.runner import compare
     from cirus.graph import compact_sets, max_similarity_graph, pairwise_distances
     from cirus.io import read_table
     from cirus.resampling import Result, resample
 
 __all__ = [
-"read_table",
     "CIRUS",
     "CNAC",
     "HEOM",
@@ -40,6 +43,7 @@ __all__ = [
     "CondensedNearestNeighbour",
     "EditedNearestNeighbours",
     "Gower",
+    "HardnessSampler",
     "KNeighborsClassifier",
     "MajorCD",
     "NearMiss",
@@ -47,17 +51,27 @@ __all__ = [
     "NeighbourhoodCleaningRule",
     "OneSidedSelection",
     "RandomUnderSampler",
+    "ResampledClassifier",
     "Result",
     "TomekLinks",
     "compact_sets",
+    "compare",
     "errors",
+    "io",
     "max_similarity_graph",
+    "metrics",
     "pairwise_distances",
+    "plots",
+    "read_table",
     "resample",
+    "stats",
 ]
 
 # Names are imported on first use: scikit-learn alone takes longer to load than most tables take to balance.
+_SUBMODULES = ("distributed", "io", "metrics", "plots", "stats")
 _HOMES = {
+    "evaluation.runner": ("compare",),
+    "classifiers.resampled": ("ResampledClassifier",),
     "io": ("read_table",),
     "classifiers.cnac": ("CNAC",),
     "classifiers.neighbours": ("KNeighborsClassifier", "NearestNeighbors"),
@@ -70,6 +84,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("cirus")
+    if name in _SUBMODULES:
+        return import_module(f"cirus.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'cirus' has no attribute {name!r}")
     home = next((home for home, names in _HOMES.items() if name in names), "estimators")

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import InputTags, Tags, TargetTags
 
-from cirus.samplers import cirus, condensed, edited, majorcd, nearmiss, neighbourhood, random, smote, tomek
+from cirus.samplers import cirus, condensed, edited, hardness, majorcd, nearmiss, neighbourhood, random, smote, tomek
 
 
 @dataclass
@@ -82,4 +82,8 @@ class MajorCD(majorcd.MajorCD, _Estimator):
 
 
 class SMOTE(smote.SMOTE, _Estimator):
+    pass
+
+
+class HardnessSampler(hardness.HardnessSampler, _Estimator):
     pass

@@ -22,7 +22,8 @@ from cirus.tables.labels import Labels, read_labels
 
 def read_classes(y: Any, n_rows: int) -> tuple[Labels, Array]:
     """A classifier's labels, and its `classes_` in the caller's dtype where NumPy has one."""
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] == 1:
+    shape = tuple(getattr(y, "shape", ()))
+    if shape[1:] == (1,):
         warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=3)
     labels = read_labels(y, n_rows)
     dtype = getattr(y, "dtype", None)

@@ -31,9 +31,14 @@ def _plain(name: object) -> str:
     return "".join(filter(str.isalnum, str(name).lower())).replace("neighbor", "neighbour")
 
 
-def sampler_class(method: str) -> "type[Sampler]":
-    """The sampler with this short name or class name, in any case and with any separators."""
-    for short, (module, name) in METHODS.items():
-        if _ALIASES.get(_plain(method), _plain(method)) in (_plain(short), _plain(name)):
-            return getattr(import_module(f"cirus.samplers.{module}"), name)
+def method_name(method: str) -> str:
+    """The short name of a method, given that or its class's name, in any case and with any separators."""
+    for short, (_, name) in METHODS.items():
+        if _ALIASES.get(_plain(method), _plain(method)) in (short, _plain(name)):
+            return short
     raise ParameterError(f"unknown method {method!r}; {suggest(method, METHODS)}")
+
+
+def sampler_class(method: str) -> "type[Sampler]":
+    module, name = METHODS[method_name(method)]
+    return getattr(import_module(f"cirus.samplers.{module}"), name)

@@ -64,10 +64,7 @@ class Task:
     def space_of(self, encoder: Encoder, rows: Encoded) -> Space:
         """The same, for a sampler that has already encoded the features."""
         distance = built_in(self.sampler.metric)
-        if distance is None:
-            return self.space()
-        terms = distance.terms(encoder, rows, self.labels)
-        return EncodedSpace(terms.embed(rows), encoder, terms, self.runtime)
+        return EncodedSpace.of(encoder, rows, distance, self.labels, self.runtime) if distance else self.space()
 
     def shrinking(self) -> dict[int, int]:
         """The targets of the classes that must lose rows."""
@@ -140,6 +137,9 @@ class Sampler(ABC):
         """Choose the rows, and set `sample_indices_`, without building the resampled table."""
         self.run(as_frame(X), y)
         return self
+
+    def restrict(self, rows: Ints) -> None:  # noqa: B027
+        """Cut any option that has an entry for each row down to some of the rows."""
 
     def prepare(self, frame: Frame, y: Any) -> Task:
         labels = y if isinstance(y, Labels) else read_labels(y, frame.n_rows)

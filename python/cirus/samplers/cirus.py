@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from cirus import _core
 from cirus._types import Ints
-from cirus.options import amount
 from cirus.samplers.base import Sampler, Task
-from cirus.search.space import positions
+from cirus.search.space import positions, similarity_limit
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,7 +26,7 @@ class CIRUS(Sampler):
 
     def _select(self, task: Task) -> Ints:
         space = task.space()
-        limit = space.limit(amount("min_similarity", self.min_similarity))
+        limit = similarity_limit(self.min_similarity, space.squared)
         return self.draw(task, space.compact_sets([task.labels.members[code] for code in task.shrinking()], limit))
 
     def draw(self, task: Task, sets: Sequence[Ints]) -> Ints:

@@ -95,8 +95,8 @@ class MajorCD(CleaningSampler):
                 edges = (np.asarray(bins) / number.factor + float(number.origin)).tolist()
                 binned[number.position] = _count(encoder.name(number), cells, edges, True, len(rows))
             for category, codes in zip(encoder.categorical, pair.codes.T, strict=True):
-                cells, bins = _bin_levels(codes, list(category.levels or ()))
-                binned[category.position] = _count(encoder.name(category), cells, bins, False, len(rows))
+                cells, levels = _bin_levels(codes, list(category.levels or ()))
+                binned[category.position] = _count(encoder.name(category), cells, levels, False, len(rows))
             ranked = sorted(binned.values(), key=lambda entry: (-round(entry[0].influence, 12), str(entry[0].column)))
             kept = ranked[: math.ceil(math.sqrt(len(ranked)))]
             found = _flag(kept, rows, len(rows) - int(labels.counts.min()), task.random)

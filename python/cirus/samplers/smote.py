@@ -53,7 +53,8 @@ class SMOTE(Sampler):
         total = n_rows + sum(size - int(labels.counts[code]) for code, size in task.targets.items())
         require_memory(24.0 * total * len(task.frame.names), f"a table of {total:,} rows", "lower sampling_strategy")
         ranks = [_ranks(column) for column in encoder.categorical]
-        families = [Parents(*np.empty((2, 0), np.int64), np.empty(0), np.empty((len(ranks), 0), np.int64))]
+        nobody = np.empty(0, np.int64)
+        families = [Parents(nobody, nobody, np.empty(0), np.empty((len(ranks), 0), np.int64))]
         for code, size in task.targets.items():
             if size > labels.counts[code]:
                 rows = labels.members[code][~space.take(labels.members[code]).empty()]

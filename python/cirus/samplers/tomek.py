@@ -25,8 +25,9 @@ class TomekLinks(CleaningSampler):
 
 
 class Crossings(NamedTuple):
-    pairs: Ints
-    """The arcs that join two classes, each as query × 2³² + neighbour."""
+    query: Ints
+    neighbour: Ints
+    """The arcs that join two classes."""
     exposed: Ints
     """The queries with at least half of their nearest rows in other classes."""
 
@@ -34,21 +35,18 @@ class Crossings(NamedTuple):
 def crossings(arcs: Arcs, labels: Ints) -> Crossings:
     query, rivals, total = rival_votes(arcs, labels, labels)
     across = labels[arcs.query] != labels[arcs.neighbour]
-    pairs = arcs.query[across].astype(np.int64) << 32 | arcs.neighbour[across]
-    return Crossings(pairs, query[2 * rivals >= total - ROUNDING])
+    return Crossings(arcs.query[across], arcs.neighbour[across], query[2 * rivals >= total - ROUNDING])
 
 
 def linked(found: list[Crossings], labels: Ints, targeted: Mask) -> Ints:
     """The groups to remove, given the crossings of all groups."""
-    pairs = np.sort(np.concatenate([np.empty(0, np.int64), *(part.pairs for part in found)]))
-    exposed = np.zeros(len(labels), bool)
-    for part in found:
-        exposed[part.exposed] = True
-    query, neighbour = pairs >> 32, pairs & 0xFFFFFFFF
-    eligible = exposed[query] & targeted[labels[query]]
-    reverse = np.sort(neighbour[eligible] << 32 | query[eligible])
-    mutual = pairs.take(np.searchsorted(pairs, reverse), mode="clip") == reverse
-    return reverse[mutual] & 0xFFFFFFFF
+    if not found:
+        return np.empty(0, np.int64)
+    query, neighbour, exposed = (np.concatenate(parts).astype(np.uint64) for parts in zip(*found, strict=True))
+    eligible = np.zeros(len(labels), bool)
+    eligible[exposed] = targeted[labels[exposed]]
+    pairs, reverse = np.sort(query << 32 | neighbour), np.sort((neighbour << 32 | query)[eligible[query]])
+    return reverse[pairs.take(np.searchsorted(pairs, reverse), mode="clip") == reverse] & 0xFFFFFFFF
 
 
 def without_links(space: Space, codes: Ints, targeted: Mask) -> Ints:

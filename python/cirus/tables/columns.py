@@ -57,6 +57,12 @@ class Column:
             f"a number, a time or a boolean; convert it, or pass {self.ignore_hint()}"
         )
 
+    def refuse_infinity(self, numbers: Array) -> NoReturn:
+        raise ColumnError(
+            f"column {quote(self.name)} has an infinite value in row {np.argmax(np.isinf(numbers))}; "
+            f"replace it with a missing value, or pass {self.ignore_hint()}"
+        )
+
     def ignore_hint(self) -> str:
         return f"ignore=[{quote(self.name)}]"
 

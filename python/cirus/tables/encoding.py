@@ -110,10 +110,9 @@ class CategoricalColumn:
     levels: dict[Any, int] | None = None
     """Each level's code. Kept only where more rows will be encoded later."""
 
-    def stored(self, levels: Levels) -> list[pa.Array]:
+    def recode(self, levels: Levels) -> Ints:
         assert self.levels is not None
-        codes = [self.levels.get(value, UNMATCHED) for value in levels.values()]
-        return [arrow.from_numpy(np.array([*codes, MISSING], np.int32)[levels.codes()])]
+        return np.array([self.levels.get(value, UNMATCHED) for value in levels.values()], np.int32)
 
 
 @dataclass
@@ -126,8 +125,8 @@ class Encoder:
     def name(self, column: NumericColumn | CategoricalColumn) -> Hashable:
         return list(self.schema)[column.position]
 
-    def encode(self, frame: Frame, runtime: Runtime) -> Encoded:
-        """Encode other rows of the fitted columns."""
+    def encode(self, frame: Frame, runtime: Runtime, recodes: Sequence[Ints] | None = None) -> Encoded:
+        """Encode other rows of the fitted columns. `recodes` gives the codes of their levels, if those are known."""
         names = list(self.schema)
         fitted = [own.position for own in self.numeric] + [own.position for own in self.categorical]
         if self.named and frame.named:
@@ -136,7 +135,7 @@ class Encoder:
             positions = fitted
         else:
             raise TableError(f"the table has {len(frame.names)} columns, but the fitted one had {len(names)}")
-        columns = _read(frame, positions)
+        columns = read_columns(frame, positions)
         numeric, categorical = columns[: len(self.numeric)], columns[len(self.numeric) :]
         for own, column in zip(self.numeric, numeric, strict=True):
             if own.low <= own.high and bool(own.tick) != (column.kind == "time") and not column.missing().all():
@@ -146,11 +145,16 @@ class Encoder:
         stored = [own.stored(column) for own, column in zip(self.numeric, numeric, strict=True)]
         numbers, _, _ = _pack_numbers(numeric, stored, frame.n_rows, runner)
         factorize_text(categorical, runner)
-        chunks = [own.stored(column.as_levels()) for own, column in zip(self.categorical, categorical, strict=True)]
+        levels = [column.as_levels() for column in categorical]
+        recodes = recodes or [own.recode(found) for own, found in zip(self.categorical, levels, strict=True)]
+        chunks = [
+            [arrow.from_numpy(np.append(recode, np.int32(MISSING)).take(found.codes()))]
+            for recode, found in zip(recodes, levels, strict=True)
+        ]
         return Encoded(numbers, _pack_codes(chunks, frame.n_rows, runner))
 
 
-def _read(frame: Frame, positions: Sequence[int]) -> list[Column]:
+def read_columns(frame: Frame, positions: Sequence[int]) -> list[Column]:
     return [read_column(frame.names[at], raw) for at, raw in zip(positions, frame.columns(positions), strict=True)]
 
 
@@ -161,10 +165,7 @@ def _pack_numbers(
     lows, highs = _core.pack_numbers([column.chunks for column in values], numbers, runner) if columns else ([], [])
     for j, column in enumerate(columns):
         if lows[j] == -math.inf or highs[j] == math.inf:
-            raise ColumnError(
-                f"column {quote(column.name)} has an infinite value in row {np.argmax(np.isinf(numbers[:, j]))}; "
-                f"replace it with a missing value, or pass {column.ignore_hint()}"
-            )
+            column.refuse_infinity(numbers[:, j])
     return numbers, lows, highs
 
 
@@ -178,7 +179,7 @@ def _pack_codes(chunks: list[list[pa.Array]], n_rows: int, runner: _core.Runner)
 def assign_roles(frame: Frame, stated: dict[int, Role], runner: _core.Runner) -> tuple[Schema, dict[int, Column]]:
     """Every column's role, and the columns that had to be read for it."""
     positions = [at for at in range(len(frame.names)) if stated.get(at) != "ignored"]
-    columns = dict(zip(positions, _read(frame, positions), strict=True))
+    columns = dict(zip(positions, read_columns(frame, positions), strict=True))
     factorize_text(list(columns.values()), runner)
     return Schema({name: stated.get(at) or infer_role(columns[at]) for at, name in enumerate(frame.names)}), columns
 

@@ -64,9 +64,14 @@ class Frame(ABC):
     def _positions(self) -> dict[Hashable, int]:
         return {name: position for position, name in enumerate(self.names)}
 
-    def split(self, target: Hashable) -> tuple["Frame", pa.ChunkedArray | Array]:
+    def require_distinct_names(self) -> None:
+        if len(self._positions) < len(self.names):
+            name, count = Counter(self.names).most_common(1)[0]
+            raise ColumnError(f"{count} columns are named {quote(name)}; give each its own name")
+
+    def split(self, target: Hashable, option: str = "target") -> tuple["Frame", pa.ChunkedArray | Array]:
         """The features, and the target column."""
-        at = self.position(target, "target")
+        at = self.position(target, option)
         return self.select([j for j in range(len(self.names)) if j != at]), next(self.columns([at]))
 
 
@@ -286,7 +291,7 @@ def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _wrap(table: Any) -> Frame:
+def wrap(table: Any) -> Frame:
     if isinstance(table, Frame):
         return table
     if isinstance(table, pa.Table | pa.RecordBatch):
@@ -317,12 +322,10 @@ def _wrap(table: Any) -> Frame:
 
 def as_frame(table: Any) -> Frame:
     """Wrap a table, and check that it has rows and distinct column names."""
-    frame = _wrap(table)
+    frame = wrap(table)
     if frame.n_rows == 0:
         raise TableError("the table has no rows")
-    if len(frame._positions) < len(frame.names):
-        name, count = Counter(frame.names).most_common(1)[0]
-        raise ColumnError(f"{count} columns are named {quote(name)}; give each its own name")
+    frame.require_distinct_names()
     return frame
 
 

@@ -38,6 +38,10 @@ class Labels:
         """The minority: every class tied for the fewest rows."""
         return np.flatnonzero(self.counts == self.counts.min()).tolist()
 
+    def take(self, rows: Ints) -> "Labels":
+        """Some rows' labels under the same codes, so a class may have no rows."""
+        return Labels(self.classes, self.codes[rows])
+
     def name(self, code: int) -> str:
         return quote(self.classes[code])
 
@@ -47,6 +51,10 @@ class Labels:
         if kinds <= {int, float} or kinds == {bool}:
             return np.array(self.classes)
         return np.fromiter(self.classes, object, len(self.classes))
+
+    def plain_array(self) -> Array:
+        """The same with text as NumPy's own strings, which scikit-learn sorts far faster than Python's."""
+        return self.array().astype(str) if all(isinstance(label, str) for label in self.classes) else self.array()
 
     def require_two_classes(self) -> None:
         if len(self.classes) < 2:
@@ -101,7 +109,7 @@ def _one_hot_classes(matrix: Array) -> Array:
     return (matrix == 1).argmax(axis=1)
 
 
-def _levels(values: pa.ChunkedArray | Array) -> Levels:
+def label_levels(values: pa.ChunkedArray | Array) -> Levels:
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and not np.ma.isMaskedArray(values):
         low, high = int(values.min()), int(values.max())
         if high - low < 100:
@@ -121,7 +129,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
     values = _values(y)
     if len(values) != n_rows:
         raise LabelError(f"the table has {n_rows} rows, but there are {len(values)} labels")
-    levels = _levels(values)
+    levels = label_levels(values)
     return labels_from_codes(levels.codes(), levels.values())
 
 
