@@ -3,11 +3,14 @@
 import click
 
 from cirus.cli.common import Commands
+from cirus.cli.compare import compare
 from cirus.cli.describe import describe
 from cirus.cli.resample import resample
 
 
-@click.group(cls=Commands, commands=[resample, describe], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, commands=[resample, describe, compare], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="cirus")
 def main() -> None:
     """Rebalance imbalanced tables as they are: mixed columns, missing values, many classes.

@@ -79,7 +79,9 @@ def _quoted(text: str) -> str:
     return text if re.fullmatch(r"[\w.+<>=/-]+", text, re.ASCII) else f"'{text.translate(_ESCAPES)}'"
 
 
-def write(file: BinaryIO, header: list[str], columns: Sequence[pa.ChunkedArray], kinds: Sequence[str | list[str] | None]) -> None:
+def write(
+    file: BinaryIO, header: list[str], columns: Sequence[pa.ChunkedArray], kinds: Sequence[str | list[str] | None]
+) -> None:
     """Write text cells. A column without a declared kind becomes nominal, with the levels that it has."""
     lines, body = ["@relation resampled", ""], []
     for name, column, kind in zip(header, columns, kinds, strict=True):

@@ -76,7 +76,9 @@ def _iso(texts: pa.Array) -> pa.Array | None:
 
 def _strptime(texts: pa.Array, form: str) -> pa.Array:
     timed = arrow.holds_any(texts, b":")
-    parsed = pc.coalesce(*(pc.strptime(texts, form + time, "s", error_is_null=True) for time in _TIMES[: 5 if timed else 1]))
+    parsed = pc.coalesce(
+        *(pc.strptime(texts, form + time, "s", error_is_null=True) for time in _TIMES[: 5 if timed else 1])
+    )
     # strptime rolls 31 February over into March, and takes 24 for the year 24.
     day = pc.struct_field(pc.extract_regex(texts, _day_pattern(form)), "day").cast(pa.int64())
     real = arrow.true(pc.equal(pc.day(parsed), day))

@@ -119,7 +119,10 @@ def _read_quickly(data: bytes, separator: str, skip: int, width: int) -> list[pa
             pyarrow.csv.ReadOptions(column_names=names, skip_rows_after_names=skip, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
@@ -134,10 +137,14 @@ def _read_quickly(data: bytes, separator: str, skip: int, width: int) -> list[pa
     return table.columns
 
 
-def _read_carefully(data: bytes, separator: str, skip: int, width: int, footer: int, spaced: bool) -> list[pa.ChunkedArray]:
+def _read_carefully(
+    data: bytes, separator: str, skip: int, width: int, footer: int, spaced: bool
+) -> list[pa.ChunkedArray]:
     if not spaced:
         # Only checks the quotes. Strictness would also refuse a harmless space after a closing one.
-        for _ in _records(re.sub(rb'" +(?=[\r\n%b])' % re.escape(separator.encode()), b'"', data), separator, strict=True):
+        for _ in _records(
+            re.sub(rb'" +(?=[\r\n%b])' % re.escape(separator.encode()), b'"', data), separator, strict=True
+        ):
             pass
     records = islice(_records(data, separator, skipinitialspace=spaced), skip, None)
     chunks, ragged, last, line = [], [], list[int](), skip
@@ -179,7 +186,9 @@ def write(file: BinaryIO, header: list[str], columns: list[pa.ChunkedArray], dia
     batches = pa.table(columns, [str(at) for at in range(len(columns))]).to_batches(_ROWS_IN_A_WRITE)
     start = codecs.BOM_UTF8 if dialect.byte_order_mark else b""
     for cells in [names, *(batch.columns for batch in batches if len(batch))]:
-        lines = pc.binary_join_element_wise(*(_quoted(column, dialect.separator) for column in cells), separator, null_handling="replace")
+        lines = pc.binary_join_element_wise(
+            *(_quoted(column, dialect.separator) for column in cells), separator, null_handling="replace"
+        )
         lines = pc.binary_join_element_wise(lines, pa.nulls(1, pa.string())[0], line_end, null_handling="replace")
         text, start = start + arrow.text_bytes(lines), b""
         file.write(encoder.encode(text.decode(errors="surrogateescape")) if encoder else text)

@@ -60,7 +60,10 @@ def _choose_sheet(book: Any, options: ReadOptions) -> tuple[str, list[str]]:
 
     def fitness(name: str) -> tuple[bool, int]:
         """A sheet with the target beats one without; then, among real tables, the first wins."""
-        rows = [list(map(_text, row)) for row in book.get_sheet_by_name(name).to_python(nrows=HEADER_WITHIN)]
+        rows = [
+            list(map(_text, row))
+            for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEADER_WITHIN)
+        ]
         wide = [row for row in rows if filled(row) > 1]
         named = bool(options.target) and any(loosely(options.target or "") in map(loosely, row) for row in wide)
         return named, sum(map(filled, wide)).bit_length()
@@ -74,7 +77,7 @@ def read(data: bytes, options: ReadOptions) -> Grid:
         _check_size(zipfile.ZipFile(io.BytesIO(data)))
         book = calamine.load_workbook(io.BytesIO(data))
         name, notes = _choose_sheet(book, options)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
         raise FileError(f"the workbook cannot be read: {error}") from None
     head = [list(map(_text, row)) for row in rows[: (options.header_line or 0) + HEADER_WITHIN]]
@@ -97,7 +100,10 @@ def write(file: BinaryIO, header: list[str], columns: Sequence[Sequence[Any]]) -
     # Built in memory, so that a full disk fails in our own write and no temporary file is left.
     built = io.BytesIO()
     book = xlsxwriter.Workbook(built, {"in_memory": True})
-    sheet, formats = book.add_worksheet(), {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()}
+    sheet, formats = (
+        book.add_worksheet(),
+        {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()},
+    )
     for at, (name, cells) in enumerate(zip(header, columns, strict=True)):
         for row, cell in enumerate([name, *cells]):
             if cell is None or cell == "" or cell != cell:
@@ -111,7 +117,9 @@ def write(file: BinaryIO, header: list[str], columns: Sequence[Sequence[Any]]) -
                 if row == 1:
                     sheet.set_column(at, at, len(_FORMATS[type(cell)]) + 1)
             elif len(text := str(cell)) > CELL_CHARACTERS:
-                raise TooLargeError(f"column {quote(name)} has a text longer than a sheet's {CELL_CHARACTERS:,} characters")
+                raise TooLargeError(
+                    f"column {quote(name)} has a text longer than a sheet's {CELL_CHARACTERS:,} characters"
+                )
             elif text.startswith("<r>") and text.endswith("</r>"):
                 # XlsxWriter would take this for its own markup, unless it is given in pieces.
                 sheet.write_rich_string(row, at, text[0], text[1], text[2:])

@@ -40,7 +40,12 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
     for below in full[full.index(at) + 1 :]:
         names = [cell.strip() for cell in rows[below] if cell.strip()]
         gaps = counts[at] + 2 <= counts[below] or len(rows[at]) + 2 <= len(rows[below])
-        if not gaps or any(map(_NUMBER.fullmatch, names)) or len(set(names)) < len(names) or (named and below not in named):
+        if (
+            not gaps
+            or any(map(_NUMBER.fullmatch, names))
+            or len(set(names)) < len(names)
+            or (named and below not in named)
+        ):
             break
         at = below
     return at

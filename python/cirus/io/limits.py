@@ -17,4 +17,6 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def cell_too_large(line: int) -> TooLargeError:
-    return TooLargeError(f"line {line} has a cell of more than {MAX_CELL_BYTES:,} bytes, the limit; is a quote left open?")
+    return TooLargeError(
+        f"line {line} has a cell of more than {MAX_CELL_BYTES:,} bytes, the limit; is a quote left open?"
+    )

@@ -12,14 +12,18 @@ from cirus._types import Mask
 from cirus.tables import arrow
 
 _CURRENCY = "[$€£¥₹]"
-_AFFIXES = re.compile(rf"[-(]?({_CURRENCY} ?)?[-+(]?[\d.,][\d.,' ]*?\)?( ?(?:%|{_CURRENCY}|°[CF]?)| [^\W\d_][^\s\d]{{0,7}}[23]?)?")
+_AFFIXES = re.compile(
+    rf"[-(]?({_CURRENCY} ?)?[-+(]?[\d.,][\d.,' ]*?\)?( ?(?:%|{_CURRENCY}|°[CF]?)| [^\W\d_][^\s\d]{{0,7}}[23]?)?"
+)
 _EXPONENT = r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+|[-+]?(?i:inf|infinity)"
 
 
 def _pattern(decimal: str) -> str:
     mark, point = (",", r"\.") if decimal == "." else (r"\.", ",")
     # The last form is India's, as in 1,23,456.
-    whole = rf"\d+|[1-9]\d{{0,2}}(({mark}\d{{3}})+|( \d{{3}})+|('\d{{3}})+)" + (r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else "")
+    whole = rf"\d+|[1-9]\d{{0,2}}(({mark}\d{{3}})+|( \d{{3}})+|('\d{{3}})+)" + (
+        r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else ""
+    )
     return rf"^([-+]?(({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?|{_EXPONENT})$"
 
 
@@ -46,7 +50,10 @@ class Spelling:
                 texts = pc.replace_substring_regex(texts, pattern, "", max_replacements=1)
         if arrow.holds_any(texts, b"("):
             texts = pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # Accountants' negatives.
-        return [cls(decimal, prefix, suffix, texts, arrow.true(pc.match_substring_regex(texts, _pattern(decimal)))) for decimal in decimals]
+        return [
+            cls(decimal, prefix, suffix, texts, arrow.true(pc.match_substring_regex(texts, _pattern(decimal))))
+            for decimal in decimals
+        ]
 
     def values(self) -> pa.Array:
         """The numbers: integers if they all are."""
@@ -90,5 +97,7 @@ def could_be_grouped(texts: pa.Array | pa.ChunkedArray) -> bool:
 
 def is_lossy(texts: pa.Array | pa.ChunkedArray, values: pa.Array | pa.ChunkedArray) -> bool:
     """Whether numbers drop something that their texts have: leading zeros, or digits beyond a double's."""
-    pattern = r"^\s*(0\d|\+\d{7}" + (")" if pa.types.is_integer(values.type) else r"|-?\d{16}|-?0*\.?0*[1-9](\.?\d){17})")
+    pattern = r"^\s*(0\d|\+\d{7}" + (
+        ")" if pa.types.is_integer(values.type) else r"|-?\d{16}|-?0*\.?0*[1-9](\.?\d){17})"
+    )
     return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())

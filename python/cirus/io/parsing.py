@@ -131,7 +131,10 @@ def _check_strays(reading: Reading, cells: Cells, spellings: list[Spelling], mus
     if 2 * wrong >= total and not must_fit:
         return
     row = int(np.argmax(strays[cells.codes]))
-    text, kind = cells.texts[int(cells.codes[row])].as_py(), "numbers" if isinstance(best, numbers.Spelling) else "dates"
+    text, kind = (
+        cells.texts[int(cells.codes[row])].as_py(),
+        "numbers" if isinstance(best, numbers.Spelling) else "dates",
+    )
     found = f"column {quote(reading.name)} holds {kind}, but line {grid.lines[row]} has {quote(text[:40])}"
     few = wrong <= max(1, total // 100) or (strays.sum() <= 3 and (best.fits.sum() > 50 or wrong <= total // 20))
     if must_fit or few:
@@ -187,7 +190,9 @@ def _near_twins(values: pa.ChunkedArray) -> tuple[str, str] | None:
     seen: dict[str, str] = {}
     if pa.types.is_dictionary(values.type) and len(levels := values.chunk(0).dictionary) <= 1000:
         for level in arrow.to_strings(levels):
-            twin = seen.setdefault(re.sub(r"\s+", " ", unicodedata.normalize("NFKC", level).casefold().rstrip(".")), level)
+            twin = seen.setdefault(
+                re.sub(r"\s+", " ", unicodedata.normalize("NFKC", level).casefold().rstrip(".")), level
+            )
             if twin != level:
                 return twin, level
     return None
@@ -200,7 +205,9 @@ def _names(header: list[str]) -> list[str]:
     seen: dict[str, int] = {}
     for at, name in enumerate(names):
         if seen.setdefault(name, at) != at:
-            raise ColumnError(f"columns {seen[name] + 1} and {at + 1} are both named {quote(name)}; give each its own name")
+            raise ColumnError(
+                f"columns {seen[name] + 1} and {at + 1} are both named {quote(name)}; give each its own name"
+            )
     return names
 
 
@@ -222,7 +229,11 @@ def parse(grid: Grid, options: ReadOptions) -> Source:
     names = _names(grid.header)
     wishes, target = _wishes(names, grid, options)
     # In ARFF only "?" is missing, and the reader has already dealt with it.
-    own = ReadOptions(decimal=".", missing=options.missing, not_missing=ReadOptions().markers) if grid.declared else options
+    own = (
+        ReadOptions(decimal=".", missing=options.missing, not_missing=ReadOptions().markers)
+        if grid.declared
+        else options
+    )
 
     def read(at: int) -> Reading:
         return _read(names[at], (grid.exact or grid.columns)[at], wishes[at], grid, own)
@@ -235,7 +246,9 @@ def parse(grid: Grid, options: ReadOptions) -> Source:
         if wishes[at] != "text" and (twins := _near_twins(parsed[at].values)):
             found = f"column {quote(names[at])} has both {quote(twins[0])} and {quote(twins[1])}"
             if at == target:
-                raise FileError(f"{found}; spell each class one way, or pass categorical=[{quote(names[at])}] if they are two")
+                raise FileError(
+                    f"{found}; spell each class one way, or pass categorical=[{quote(names[at])}] if they are two"
+                )
             reading.notes.append(f"{found}, which are taken as different levels")
     notes = grid.notes + [note for reading in readings for note in reading.notes]
     return Source(pa.table([column.values for column in parsed], names), notes, grid, parsed)

@@ -18,7 +18,9 @@ from cirus.io import limits
 from cirus.io.source import ReadOptions, Source
 from cirus.runtime import require_memory
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"} | {b"BZh%d1AY" % level: "bz2" for level in range(10)}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"} | {
+    b"BZh%d1AY" % level: "bz2" for level in range(10)
+}
 # The bytes, the cells and the typed copy are all held at once.
 _MEMORY_PER_BYTE = 5
 _TOO_LARGE = "convert it to Parquet and use --scheduler"
@@ -75,7 +77,9 @@ def _decompressed(data: bytes) -> bytes:
         names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
         if "[Content_Types].xml" not in names:
             if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
-                raise FileError(f"a zip archive must hold one file, without a password, and this has {len(names)}; unpack it")
+                raise FileError(
+                    f"a zip archive must hold one file, without a password, and this has {len(names)}; unpack it"
+                )
             return _drain(archive.open(names[0]))
     return data
 
@@ -127,9 +131,25 @@ def _check_typed(rows: int, columns: int) -> None:
     require_memory(16.0 * rows * columns, f"a table of {rows:,} rows", "use --scheduler")
 
 
-def _read_dataset(folder: Path) -> pa.Table:
+def parquet_dataset(path: str | os.PathLike[str]) -> Any:
+    """A Parquet file or folder. Its files are put in natural order, so part.2 comes before part.10."""
     from pyarrow import dataset
 
-    files = dataset.dataset(folder, format="parquet", partitioning="hive")
+    found = dataset.dataset(
+        os.fspath(path) if "://" in os.fspath(path) else Path(path).resolve(), format="parquet", partitioning="hive"
+    )
+    files = sorted(
+        found.get_fragments(), key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.path)
+    )
+    if not files:
+        raise FileError("the folder has no Parquet files")
+    # A column with no values in one file has no type there.
+    untyped = any(pa.types.is_null(field.type) for field in found.schema)
+    schema = pa.unify_schemas([found.schema, *(file.physical_schema for file in files if untyped)])
+    return dataset.FileSystemDataset(files, schema, found.format, found.filesystem)
+
+
+def _read_dataset(folder: Path) -> pa.Table:
+    files = parquet_dataset(folder)
     _check_typed(files.count_rows(), len(files.schema))
     return files.to_table()

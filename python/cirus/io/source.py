@@ -122,4 +122,6 @@ def find_column(names: list[str], name: str, option: str) -> int:
             return matches[0]
         if matches:
             raise ColumnError(f"{option} could mean any of {', '.join(quote(names[at]) for at in matches)}")
-    raise ColumnError(f"{option} names the column {quote(clean(name))}, which is not in the file; {suggest(name, names)}")
+    raise ColumnError(
+        f"{option} names the column {quote(clean(name))}, which is not in the file; {suggest(name, names)}"
+    )

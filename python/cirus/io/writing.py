@@ -33,10 +33,26 @@ _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".
 def format_of(path: str | os.PathLike[str], stated: str | None = None) -> str:
     """The format that a path's extension asks for. Standard output gets CSV."""
     file = Path(os.fspath(path).lower())
-    extension = stated or (Path(file.stem) if file.suffix in _COMPRESSIONS else file).suffix[1:] or ("csv" if path == "-" else "")
+    extension = (
+        stated
+        or (Path(file.stem) if file.suffix in _COMPRESSIONS else file).suffix[1:]
+        or ("csv" if path == "-" else "")
+    )
     if extension not in FORMATS:
-        raise FileError(f"cannot tell which format to write to {path}; end its name with one, or pass format= ({suggest(extension, FORMATS)})")
+        raise FileError(
+            f"cannot tell which format to write to {path}; end its name with one, or pass format= ({suggest(extension, FORMATS)})"
+        )
     return FORMATS[extension]
+
+
+def with_columns(table: pa.Table, added: Mapping[str, Array]) -> pa.Table:
+    for name, values in added.items():
+        if name in table.column_names:
+            raise ColumnError(
+                f"the table already has a column named {quote(name)}; choose another name for the new one"
+            )
+        table = table.append_column(name, arrow.from_numpy(values))
+    return table
 
 
 @dataclass(frozen=True)
@@ -51,18 +67,16 @@ class Excerpt:
 
     def _build(self, table: pa.Table, recipes: Mapping[int, Recipe]) -> pa.Table:
         table = ArrowFrame(table).rebuild(self.rows, recipes) if recipes else arrow.take(table, self.rows)
-        for name, values in self.added.items():
-            if name in self.source.table.column_names:
-                raise ColumnError(f"the table already has a column named {quote(name)}; choose another name for the new one")
-            table = table.append_column(name, arrow.from_numpy(values))
-        return table
+        return with_columns(table, self.added)
 
     def cells(self) -> tuple[list[str], list[pa.ChunkedArray]]:
         """The header and cells as text: the file's own, if it had any."""
         grid = self.source.grid
         if grid is None:
             table = self.values()
-            return table.column_names, [_as_text(*column) for column in zip(table.column_names, table.columns, strict=True)]
+            return table.column_names, [
+                _as_text(*column) for column in zip(table.column_names, table.columns, strict=True)
+            ]
         recipes = {
             at: Recipe(rows, extra if extra is None else (self.source.parsed[at].spell or _to_string)(extra))
             for at, (rows, extra) in self.recipes.items()
@@ -110,17 +124,25 @@ class Excerpt:
                 ) from None
 
 
+def positions_excerpt(rows: Ints) -> Excerpt:
+    return Excerpt(Source(pa.table([arrow.from_numpy(rows)], ["position"])), np.arange(len(rows)))
+
+
 def _to_string(values: pa.Array) -> pa.Array:
     return values.cast(pa.string())
 
 
 def _as_text(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_duration(values.type):
-        return pa.chunked_array([arrow.from_strings(["" if wait is None else str(wait) for wait in values.to_pylist()])])
+        return pa.chunked_array(
+            [arrow.from_strings(["" if wait is None else str(wait) for wait in values.to_pylist()])]
+        )
     try:
         return pa.chunked_array([chunk.cast(pa.string()) for chunk in values.chunks], pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        raise FileError(f"column {quote(name)} is of type {values.type}, which only Parquet and Arrow can hold") from None
+        raise FileError(
+            f"column {quote(name)} is of type {values.type}, which only Parquet and Arrow can hold"
+        ) from None
 
 
 def _write_delimited(file: BinaryIO, excerpt: Excerpt, separator: str | None) -> None:

@@ -1,0 +1,46 @@
+"""What the benchmarks share: tables, timing, and figures beside their targets."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def parser(description: str | None, tables: bool = True) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    if tables:
+        options.add_argument("folder", type=Path, help="Parquet tables, each with its labels in a column named target")
+    return options
+
+
+def load(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
+    table = pd.read_parquet(folder / f"{name}.parquet")
+    return table.drop(columns="target"), table["target"]
+
+
+def every_table(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.parquet"))
+
+
+def timed(work: Callable[[], Any], seconds: float = 0.5, most: int = 7) -> tuple[float, Any]:
+    """The best time of as many runs as fit, and the last result."""
+    times: list[float] = []
+    while len(times) < most and sum(times) < seconds:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    return float(np.exp(np.log(list(values)).mean()))
+
+
+def report(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
+    met = value >= at_least if at_least is not None else value <= at_most
+    target = f"at least {at_least:g}" if at_least is not None else f"at most {at_most:.3g}"
+    print(f"{what}: {value:.3g} (target {target}: {'met' if met else 'MISSED'})", flush=True)

@@ -1,0 +1,82 @@
+"""Generated tables. `mixed` is like real data; each of the others stresses one thing."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+LEVEL_COUNTS = (2, 2, 3, 3, 4, 5, 6, 8, 10, 12, 20, 40)
+
+
+def text(codes: np.ndarray, missing: np.ndarray | None = None) -> pd.Series:
+    levels = pa.array([f"level{code}" for code in range(codes.max() + 1)], pa.large_string())
+    return pd.Series(levels.take(pa.array(codes, mask=missing)), dtype="str")
+
+
+def mixed(
+    n: int, missing: float = 0.03, seed: int = 0, numeric: int = 8, levels: tuple[int, ...] = LEVEL_COUNTS
+) -> pd.DataFrame:
+    """Numbers and categories that are noisy views of four hidden factors. The seed changes the rows, not the factors."""
+    design, rng = np.random.default_rng(12345), np.random.default_rng(seed)
+    factors, columns = rng.standard_normal((n, 4), dtype="f4"), {}
+
+    def view() -> np.ndarray:
+        direction = design.standard_normal(4)
+        return factors @ (direction / np.linalg.norm(direction)) + 0.3 * rng.standard_normal(n, dtype="f4")
+
+    for j in range(numeric):
+        columns[f"x{j}"] = np.where(rng.random(n, dtype="f4") < missing, np.nan, view())
+    for j, count in enumerate(levels):
+        codes = (count / (1 + np.exp(-1.6 * view()))).astype(int).clip(0, count - 1)
+        columns[f"c{j}"] = text(codes, rng.random(n, dtype="f4") < missing)
+    return pd.DataFrame(columns, copy=False)
+
+
+def labels_for(table: pd.DataFrame, share: float = 0.1, seed: int = 0) -> np.ndarray:
+    """Two classes, of which the rarer leans on the first columns."""
+    signal = np.random.default_rng(seed).standard_normal(len(table))
+    for _, column in table.iloc[:, :3].items():
+        values = column.to_numpy(float) if column.dtype.kind in "iuf" else pd.factorize(column)[0] % 3
+        signal += np.nan_to_num((values - np.nanmean(values)) / (np.nanstd(values) or 1)).clip(-3, 3)
+    return (signal > np.quantile(signal, 1 - share)).astype(int)
+
+
+def _rng() -> np.random.Generator:
+    return np.random.default_rng(1)
+
+
+def _wide(n: int) -> pd.DataFrame:
+    return mixed(n, 0, numeric=100, levels=())
+
+
+def _many_levels(n: int) -> pd.DataFrame:
+    return mixed(n, levels=LEVEL_COUNTS[:6]).assign(
+        even=text(_rng().integers(0, 5000, n)), skewed=text(_rng().zipf(1.2, n) % 5000)
+    )
+
+
+def _grid(n: int) -> pd.DataFrame:
+    side = int(np.ceil(n**0.25))
+    return pd.DataFrame(np.column_stack(np.unravel_index(_rng().permutation(side**4)[:n], (side,) * 4))).add_prefix("x")
+
+
+def _outlier(n: int) -> pd.DataFrame:
+    table = mixed(n, 0, numeric=2, levels=(2, 3)).assign(stars=_rng().integers(0, 5, n))
+    table.loc[0, ["x0", "x1"]] = 1e12
+    return table
+
+
+SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
+    "mixed": mixed,
+    "wide numeric": _wide,
+    "all categorical": lambda n: mixed(n, 0, numeric=0, levels=LEVEL_COUNTS + LEVEL_COUNTS[:8]),
+    "thousands of levels": _many_levels,
+    "distinct text": lambda n: mixed(n, 0, numeric=0, levels=(2, 3, 4, 5)).assign(note=text(np.arange(n))),
+    "mostly duplicates": lambda n: mixed(n // 100 + 1).iloc[_rng().integers(0, n // 100 + 1, n)].reset_index(drop=True),
+    "half missing": lambda n: mixed(n, 0.5),
+    "grid": _grid,
+    "outlier": _outlier,
+    "sorted": lambda n: mixed(n).sort_values(["c11", "x0"], ignore_index=True),
+    "uniform noise": lambda n: pd.DataFrame(_rng().random((n, 32))).add_prefix("x"),
+}

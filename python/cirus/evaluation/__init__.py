@@ -1,0 +1,1 @@
+"""Compare samplers by cross-validation: `runner` scores them, `comparison` draws conclusions, `report` shows them."""

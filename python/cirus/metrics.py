@@ -1,0 +1,122 @@
+"""Measures of a classifier on imbalanced classes. scikit-learn computes those that it has.
+
+Where a measure has a positive class, it is the rarer of two unless `positive` names it. With more
+classes, each is positive in turn and the results are averaged with equal weight.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from cirus._types import Floats, Ints, Mask
+from cirus.errors import LabelError, quote
+from cirus.tables.labels import Labels, read_labels
+
+
+def _labels(y: Any) -> Labels:
+    return y if isinstance(y, Labels) else read_labels(y, len(y))
+
+
+def _positives(truth: Labels, positive: Any) -> list[int]:
+    if positive is None:
+        present = np.flatnonzero(truth.counts).tolist()
+        return [min(reversed(present), key=lambda code: truth.counts[code])] if len(truth.classes) == 2 else present
+    if positive not in truth.classes:
+        raise LabelError(f"the positive class {quote(positive)} is not among the true labels")
+    return [truth.classes.index(positive)]
+
+
+def _codes(truth: Labels, y_pred: Any) -> Ints:
+    """Predictions in the true labels' codes, with one more code for any other class."""
+    predicted = y_pred if isinstance(y_pred, Labels) else read_labels(y_pred, len(truth.codes))
+    known = {label: code for code, label in enumerate(truth.classes)}
+    return np.array([known.get(label, len(known)) for label in predicted.classes])[predicted.codes]
+
+
+def _of_decisions(score: Callable[..., float], y_true: Any, y_pred: Any, positive: Any) -> float:
+    truth = _labels(y_true)
+    return float(
+        score(truth.codes, _codes(truth, y_pred), labels=_positives(truth, positive), average="macro", zero_division=0)
+    )
+
+
+def imbalance_ratio(y: Any) -> float:
+    """The size of the largest class over that of the smallest."""
+    counts = _labels(y).counts
+    return float(counts.max() / counts.min()) if counts.min() else float("inf")
+
+
+def non_error_rate(y_true: Any, y_pred: Any) -> float:
+    """The mean of every class's recall, also known as balanced accuracy."""
+    truth = _labels(y_true)
+    return float(
+        metrics.recall_score(truth.codes, _codes(truth, y_pred), labels=np.flatnonzero(truth.counts), average="macro")
+    )
+
+
+def precision(y_true: Any, y_pred: Any, positive: Any = None) -> float:
+    return _of_decisions(metrics.precision_score, y_true, y_pred, positive)
+
+
+def f_measure(y_true: Any, y_pred: Any, positive: Any = None) -> float:
+    return _of_decisions(metrics.f1_score, y_true, y_pred, positive)
+
+
+def true_positive_rate(y_true: Any, y_pred: Any, positive: Any = None) -> float:
+    return _of_decisions(metrics.recall_score, y_true, y_pred, positive)
+
+
+def true_negative_rate(y_true: Any, y_pred: Any, positive: Any = None) -> float:
+    truth = _labels(y_true)
+    tables = metrics.multilabel_confusion_matrix(truth.codes, _codes(truth, y_pred), labels=_positives(truth, positive))
+    with np.errstate(invalid="ignore"):
+        return float(np.mean(tables[:, 0, 0] / tables[:, 0].sum(axis=1)))
+
+
+def _of_scores(
+    score: Callable[[Mask, Floats], float], y_true: Any, y_score: Any, classes: Sequence[Any] | None, positive: Any
+) -> float:
+    truth, scores = _labels(y_true), np.asarray(y_score, dtype=float)
+    columns, positives = list(truth.classes if classes is None else classes), _positives(truth, positive)
+    if scores.shape not in [(len(truth.codes), len(columns))] + [(len(truth.codes),)] * (len(positives) == 1):
+        raise LabelError(
+            f"expected scores for {len(truth.codes)} rows and {len(columns)} classes, not of shape {scores.shape}"
+        )
+    results = []
+    for code in positives:
+        label = truth.classes[code]
+        own = (
+            scores
+            if scores.ndim == 1
+            else scores[:, columns.index(label)]
+            if label in columns
+            else np.zeros(len(scores))
+        )
+        results.append(score(truth.codes == code, own))
+    return float(np.mean(results))
+
+
+def _ranking(score: Callable[[Mask, Floats], float]) -> Callable[[Mask, Floats], float]:
+    return lambda actual, scores: score(actual, scores) if actual.any() and not actual.all() else float("nan")
+
+
+def auc(y_true: Any, y_score: Any, classes: Sequence[Any] | None = None, positive: Any = None) -> float:
+    """The area under the ROC curve. `y_score` has a column for each of `classes`, by default the sorted
+    true labels, or is the positive class's alone."""
+    return _of_scores(_ranking(metrics.roc_auc_score), y_true, y_score, classes, positive)
+
+
+def average_precision(y_true: Any, y_score: Any, classes: Sequence[Any] | None = None, positive: Any = None) -> float:
+    """The area under the precision-recall curve. Takes the arguments of `auc`."""
+    return _of_scores(_ranking(metrics.average_precision_score), y_true, y_score, classes, positive)
+
+
+def brier_score(y_true: Any, y_score: Any, classes: Sequence[Any] | None = None, positive: Any = None) -> float:
+    """The mean squared error of probabilities; lower is better. Takes the arguments of `auc`."""
+
+    def score(actual: Mask, shares: Floats) -> float:
+        return metrics.brier_score_loss(actual, shares.clip(0, 1), pos_label=True)
+
+    return _of_scores(score, y_true, y_score, classes, positive)

@@ -1,0 +1,160 @@
+"""Tests for comparing methods across tables, or across the folds of one table."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from cirus._types import Floats
+from cirus.errors import ParameterError, TableError, quote, suggest
+from cirus.options import one_of
+from cirus.tables import arrow
+from cirus.tables.columns import read_column
+from cirus.tables.frames import as_frame
+
+Missing = Literal["error", "drop", "last"]
+# Scores that differ by less than this are rounding apart, and tie.
+_DIGITS = 12
+
+
+class Test(NamedTuple):
+    statistic: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Friedman:
+    ranks: dict[Hashable, float]
+    """Each method's mean rank, best first. The best possible is 1."""
+    statistic: float
+    p_value: float
+    n_tables: int
+
+
+class Contrast(NamedTuple):
+    z: float
+    """Positive where the control ranks better."""
+    p_value: float
+    adjusted_p_value: float
+    significant: bool
+
+
+def _columns(scores: Any) -> dict[Hashable, Floats]:
+    if isinstance(scores, Mapping):
+        return {method: np.asarray(values, dtype=float) for method, values in scores.items()}
+    frame, columns = as_frame(scores), {}
+    for at, (name, values) in enumerate(zip(frame.names, frame.columns(range(len(frame.names))), strict=True)):
+        column = read_column(name, values)
+        # Frames without an index keep the tables' names in their first column.
+        if at > 0 or column.kind not in ("text", "category"):
+            numbers = column.as_numbers()
+            columns[name] = np.where(arrow.missing(numbers), np.nan, arrow.to_numpy(numbers))
+    return columns
+
+
+def score_matrix(scores: Any, missing: Missing = "error") -> tuple[list[Hashable], Floats]:
+    """The methods, and a row of their scores for each table."""
+    one_of("missing", missing, ("error", "drop", "last"))
+    columns = _columns(scores)
+    if len(columns) < 2 or len({len(column) for column in columns.values()}) > 1:
+        raise TableError("scores must have a column for each of at least two methods, all of one length")
+    matrix = np.column_stack(list(columns.values())).round(_DIGITS)
+    absent = np.isnan(matrix)
+    if absent.any() and missing == "error":
+        row, at = np.argwhere(absent)[0]
+        raise TableError(
+            f'method {quote(list(columns)[at])} has no score in row {row}; pass missing="drop" to leave out such '
+            'tables, or missing="last" to rank a method last where it did not run'
+        )
+    matrix = matrix[~absent.any(axis=1)] if missing == "drop" else np.where(absent, -np.inf, matrix)
+    if len(matrix) < 2:
+        raise TableError(f"ranking needs scores on at least two tables, not {len(matrix)}")
+    return list(columns), matrix
+
+
+def friedman(scores: Any, *, missing: Missing = "error", tie_correction: bool = True) -> Friedman:
+    """Whether some methods rank differently. `scores` has a row a table and a column a method; higher is better.
+
+    An absent score is an error, unless `missing` is "drop" (leave out its table) or "last" (rank it last).
+    """
+    methods, matrix = score_matrix(scores, missing)
+    (n, k), ranks = matrix.shape, stats.rankdata(-matrix, axis=1)
+    means = ranks.mean(axis=0)
+    statistic = 12 * n / (k * (k + 1)) * float(((means - (k + 1) / 2) ** 2).sum())
+    if tie_correction and statistic:
+        statistic /= np.mean([stats.tiecorrect(row) for row in ranks])
+    ordered = sorted(zip(methods, means.tolist(), strict=True), key=lambda item: item[1])
+    return Friedman(dict(ordered), float(statistic), float(stats.chi2.sf(statistic, k - 1)), n)
+
+
+def holm_adjust(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment of p-values for the number of tests."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1).tolist()
+
+
+def holm(
+    scores: Any, control: Hashable | None = None, *, alpha: float = 0.05, missing: Missing = "error"
+) -> dict[Hashable, Contrast]:
+    """Compare each method's mean rank with a control's, by default the best one's. Takes scores or a `Friedman`."""
+    result = scores if isinstance(scores, Friedman) else friedman(scores, missing=missing)
+    ranks, k = result.ranks, len(result.ranks)
+    control = next(iter(ranks)) if control is None else control
+    if control not in ranks:
+        raise ParameterError(f"the control {quote(control)} is not among the methods; {suggest(control, ranks)}")
+    error = (k * (k + 1) / (6 * result.n_tables)) ** 0.5
+    zs = {method: (rank - ranks[control]) / error for method, rank in ranks.items() if method != control}
+    p_values = [float(2 * stats.norm.sf(abs(z))) for z in zs.values()]
+    tests = zip(zs.items(), p_values, holm_adjust(p_values), strict=True)
+    return {method: Contrast(z, p, adjusted, adjusted <= alpha) for (method, z), p, adjusted in tests}
+
+
+def _differences(a: Any, b: Any) -> Floats:
+    a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
+    if a.ndim != 1 or a.shape != b.shape or len(a) < 2:
+        raise ParameterError(
+            f"expected two equally long lists of at least two scores, not shapes {a.shape} and {b.shape}"
+        )
+    if np.isnan(a - b).any():
+        raise ParameterError(f"a score is absent in row {np.argmax(np.isnan(a - b))}")
+    return (a - b).round(_DIGITS)
+
+
+def wilcoxon(a: Any, b: Any) -> Test:
+    """The two-sided signed-rank test of two methods' scores on the same tables."""
+    differences = _differences(a, b)
+    return Test(*map(float, stats.wilcoxon(differences))) if differences.any() else Test(0.0, 1.0)
+
+
+def _standard_error(values: Floats, test_over_train: float) -> float:
+    """Folds share training rows, so their scores vary less than independent ones would (Nadeau and Bengio)."""
+    return float(np.sqrt((1 / len(values) + test_over_train) * values.var(ddof=1)))
+
+
+def corrected_t_test(a: Any, b: Any, n_train: float, n_test: float) -> Test:
+    """The two-sided corrected resampled t-test of two methods' scores on the same folds of one table."""
+    differences = _differences(a, b)
+    mean, error = float(differences.mean()), _standard_error(differences, n_test / n_train)
+    t = mean / error if error else np.copysign(np.inf, mean) if mean else 0.0
+    return Test(float(t), float(2 * stats.t.sf(abs(t), len(differences) - 1)))
+
+
+def corrected_margin(scores: Any, n_train: float, n_test: float, confidence: float = 0.95) -> float:
+    """Half the width of the interval for a mean score over folds, with the same correction."""
+    values = np.asarray(scores, dtype=float)
+    if len(values) < 2:
+        return float("nan")
+    return float(stats.t.ppf((1 + confidence) / 2, len(values) - 1)) * _standard_error(values, n_test / n_train)
+
+
+def pareto_front(points: Mapping[Any, Sequence[float]], maximize: bool | Sequence[bool] = True) -> list[Any]:
+    """The methods that no other matches in every measure and beats in one. `points` maps each to its measures."""
+    values = np.array(list(points.values()), dtype=float) * np.where(maximize, 1, -1)
+    if np.isnan(values).any():
+        raise ParameterError(f"method {quote(list(points)[np.argwhere(np.isnan(values))[0, 0]])} lacks a measure")
+    beaten = [((values >= own).all(axis=1) & (values > own).any(axis=1)).any() for own in values]
+    return [method for method, lost in zip(points, beaten, strict=True) if not lost]
