@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cirus.distances import Distance
-from cirus.text import aligned
 from cirus.runtime import Runtime
 from cirus.search.encoded import EncodedSpace
 from cirus.tables.columns import read_column
 from cirus.tables.frames import as_frame
 from cirus.tables.labels import read_labels
+from cirus.text import aligned
 
 
 def describe(table: Any, target: Hashable, metric: Distance, n_jobs: int | None = None) -> str:

@@ -1,12 +1,12 @@
 """The built-in distances. Each is a statement of column roles and weights, and fits itself to a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from cirus._types import Floats
+from cirus._types import Floats, Ints
 from cirus.errors import MetricError, suggest
 from cirus.runtime import require_memory
 from cirus.tables.encoding import MISSING, Encoded, Encoder
@@ -42,11 +42,31 @@ class Terms:
         return Encoded(np.ascontiguousarray(np.hstack([rows.numbers, *parts])), present[:, None].copy())
 
 
+@dataclass(frozen=True)
+class Statistics:
+    """What HVDM knows of some rows. Those of two parts of a table add up."""
+
+    moments: Floats
+    """For the numeric columns: their counts, means and sums of squared deviations."""
+    counts: Sequence[Ints]
+    """For each categorical column, the rows of each level and class."""
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        (n, mean, squares), (m, other_mean, other_squares) = self.moments, other.moments
+        shift, share = other_mean - mean, m / np.maximum(n + m, 1)
+        moments = np.array([n + m, mean + shift * share, squares + other_squares + shift**2 * n * share])
+        return Statistics(moments, [a + b for a, b in zip(self.counts, other.counts, strict=True)])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Distance(Roles):
     _mean: ClassVar[bool] = False
 
-    def terms(self, encoder: Encoder, rows: Encoded, labels: Labels | None) -> Terms:
+    def measure(self, encoder: Encoder, rows: Encoded, labels: Labels | None) -> Statistics | None:
+        """What `terms` needs to know of some rows, beyond the ranges."""
+        return None
+
+    def terms(self, encoder: Encoder, statistics: Statistics | None) -> Terms:
         numeric = [(_reciprocal(column.range), column.weight, column.weight) for column in encoder.numeric]
         return Terms(self._mean, numeric, [column.weight for column in encoder.categorical])
 
@@ -87,30 +107,42 @@ class HVDM(Distance):
     Euclidean distance between the class distributions of the two levels.
     """
 
-    def terms(self, encoder: Encoder, rows: Encoded, labels: Labels | None) -> Terms:
+    def measure(self, encoder: Encoder, rows: Encoded, labels: Labels | None) -> Statistics:
         if labels is None:
             raise MetricError("HVDM compares levels by their classes, so it needs labels; pass y=")
-        numeric = []
-        for column, values in zip(encoder.numeric, rows.numbers.T, strict=True):
-            spread = 4 * float(np.nanstd(values - column.low)) if column.range else 0.0
-            numeric.append((_reciprocal(spread), column.weight, column.weight))
-        profiles = []
+        moments, counts, n_classes = np.zeros((3, len(encoder.numeric))), [], len(labels.classes)
+        for j, (column, values) in enumerate(zip(encoder.numeric, rows.numbers.T, strict=True)):
+            values = values - column.low
+            if len(values := values[~np.isnan(values)]):
+                moments[:, j] = len(values), values.mean(), values.var() * len(values)
         for category, codes in zip(encoder.categorical, rows.codes.T, strict=True):
-            profile = _profile(codes, category.count, labels)
+            require_memory(24.0 * category.count * n_classes, "HVDM on so many levels and classes", "use HEOM")
+            cells = (codes.astype(np.int64) + 1) * n_classes + labels.codes
+            counts.append(np.bincount(cells, minlength=(category.count + 1) * n_classes).reshape(-1, n_classes)[1:])
+        return Statistics(moments, counts)
+
+    def terms(self, encoder: Encoder, statistics: Statistics | None) -> Terms:
+        assert statistics is not None
+        spreads = 4 * np.sqrt(statistics.moments[2] / np.maximum(statistics.moments[0], 1))
+        numeric = [
+            (_reciprocal(spread), column.weight, column.weight)
+            for column, spread in zip(encoder.numeric, spreads.tolist(), strict=True)
+        ]
+        profiles = []
+        for category, counts in zip(encoder.categorical, statistics.counts, strict=True):
+            profile = _profile(counts)
             # Of two classes' shares, one tells the other.
-            profile, repeats = (profile[:, :1], 2) if len(labels.classes) == 2 else (profile, 1)
+            profile, repeats = (profile[:, :1], 2) if counts.shape[1] == 2 else (profile, 1)
             width = profile.shape[1]
             numeric += [(1.0, category.weight * repeats, category.weight / width)] * width
             profiles.append(profile)
         return Terms(False, numeric, [0.0], profiles)
 
 
-def _profile(codes: Any, n_levels: int, labels: Labels) -> Floats:
+def _profile(counts: Ints) -> Floats:
     """Each level's class distribution, with NaN for levels without rows and in one extra row."""
-    n_classes, present = len(labels.classes), codes >= 0
-    require_memory(24.0 * n_levels * n_classes, "HVDM on so many levels and classes", "use HEOM")
-    cells = codes[present].astype(np.int64) * n_classes + labels.codes[present]
-    counts = np.bincount(cells, minlength=(n_levels + 1) * n_classes).reshape(-1, n_classes)
+    n_levels, n_classes = counts.shape
+    counts = np.vstack([counts, np.zeros(n_classes, counts.dtype)])
     with np.errstate(invalid="ignore"):
         shares = counts / counts.sum(axis=1, keepdims=True)
     seen = counts.any(axis=1)

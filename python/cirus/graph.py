@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from cirus._types import Floats
 from cirus.distances import Metric
-from cirus.options import amount
 from cirus.runtime import Runtime, require_memory
 from cirus.search import fit_space
-from cirus.search.space import NO_GROUP, Groups, Space
+from cirus.search.space import NO_GROUP, Groups, Space, similarity_limit
 from cirus.tables.frames import as_frame
 from cirus.tables.labels import read_labels
 
@@ -38,7 +37,7 @@ def compact_sets(
     `y` is only for a metric that needs labels.
     """
     space = _space(X, y, metric, Runtime(n_jobs, progress), closed=True)
-    limit = space.limit(amount("min_similarity", min_similarity))
+    limit = similarity_limit(min_similarity, space.squared)
     return space.compact_sets([np.arange(space.n_rows, dtype=np.uint32)], limit)[0].astype(np.int64)
 
 
@@ -62,7 +61,7 @@ def max_similarity_graph(
     search = space.index().search()
     groups, total = search.indexed, 0.0
     ends = [np.empty((2, 0), np.uint32)]
-    for arcs in search.arcs(1, limit=space.limit(amount("min_similarity", min_similarity))):
+    for arcs in search.arcs(1, limit=similarity_limit(min_similarity, space.squared)):
         total += float(groups.sizes[arcs.query].astype(float) @ arcs.rows)
         require_memory(total * 32, f"a graph of {total:,.0f} arcs or more", "use compact_sets, or drop duplicate rows")
         ends.append(np.array([arcs.query, arcs.neighbour], np.uint32))

@@ -14,8 +14,8 @@ from cirus.samplers import sampler_class
 from cirus.samplers.base import Sampler, Selection, Task
 from cirus.tables.frames import Frame, as_frame
 from cirus.tables.labels import Labels
-from cirus.text import aligned
 from cirus.tables.schema import Schema, as_names
+from cirus.text import aligned
 
 MOST_CLASSES_SHOWN = 30
 

@@ -25,7 +25,7 @@ Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _FLAGS = {"sampling_strategy": "strategy", "k_neighbors": "n-neighbors", "random_state": "seed", "n_jobs": "threads"}
 _FLAGS |= {name: name.replace("_", "-") for name in ("n_neighbors", "min_similarity")}
 _KEYWORD = re.compile(
-    r'\b(ignore|numeric|categorical|missing|encoding|separator|decimal|date_order|header_line|skip_footer|sheet|format)='
+    r"\b(ignore|numeric|categorical|missing|encoding|separator|decimal|date_order|header_line|skip_footer|sheet|format)="
     r'(?:\["(.*?)"\]|"(.*?)"|(\d+))?'
 )
 
@@ -38,7 +38,9 @@ def in_flags(message: str) -> str:
         return f"--{match[1].replace('_', '-')}" + ("" if value is None else f" {shlex.quote(value)}")
 
     message = _KEYWORD.sub(flag, message)
-    message = re.sub(rf"\b({'|'.join(_FLAGS)})\b(=?)", lambda match: f"--{_FLAGS[match[1]]}{' ' * len(match[2])}", message)
+    message = re.sub(
+        rf"\b({'|'.join(_FLAGS)})\b(=?)", lambda match: f"--{_FLAGS[match[1]]}{' ' * len(match[2])}", message
+    )
     return printable(" ".join(message.splitlines()))
 
 
@@ -88,15 +90,29 @@ def _columns(name: str, text: str) -> Decorator:
 
 
 target_option = click.option("-t", "--target", required=True, metavar="COLUMN", help="The column with the classes.")
-seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Makes the result repeatable.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Makes the result repeatable."
+)
 table_options = stacked(
-    click.option("--metric", type=click.Choice(["heom", "gower", "hvdm"], case_sensitive=False), default="heom", show_default=True, help="The distance between rows."),
+    click.option(
+        "--metric",
+        type=click.Choice(["heom", "gower", "hvdm"], case_sensitive=False),
+        default="heom",
+        show_default=True,
+        help="The distance between rows.",
+    ),
     _columns("--numeric", "Measure a column as numbers."),
     _columns("--categorical", "Measure a column as categories, as it is written."),
     _columns("--ignore", "Carry a column along without measuring it."),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="The default is every core."),
     click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Without it, bytes pass through."),
-    click.option("--separator", "--sep", metavar="CHAR", callback=lambda _, __, text: "\t" if text in ("tab", "\\t") else text, help="Between cells; 'tab' for a tab."),
+    click.option(
+        "--separator",
+        "--sep",
+        metavar="CHAR",
+        callback=lambda _, __, text: "\t" if text in ("tab", "\\t") else text,
+        help="Between cells; 'tab' for a tab.",
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
     click.option("--missing", multiple=True, metavar="TEXT", help="Another text that means no value."),
@@ -109,18 +125,24 @@ table_options = stacked(
 
 def load(path: str, options: dict[str, Any]) -> "tuple[Source, str, Distance]":
     """Read a file and report the guesses. Returns it with its target column and the metric."""
-    from cirus.distances import NAMED
     from cirus.io import ReadOptions, read_source
 
     source = read_source(path, ReadOptions(**{option.name: options[option.name] for option in fields(ReadOptions)}))
     for note in source.notes:
         say("Note", note)
+    return source, *metric_for(source, options)
+
+
+def metric_for(source: "Source", options: dict[str, Any]) -> "tuple[str, Distance]":
+    """The target column, and the metric with the stated roles, under the source's own names."""
+    from cirus.distances import NAMED
+
     target = source.column(options["target"], "--target")
     roles: dict[str, Any] = {
         role: [column for name in options[role] if (column := source.column(name, f"--{role}")) != target]
         for role in ("numeric", "categorical", "ignore")
     }
-    return source, target, NAMED[options["metric"].lower()](**roles)
+    return target, NAMED[options["metric"].lower()](**roles)
 
 
 @contextmanager
@@ -132,7 +154,12 @@ def naming_lines(source: "Source") -> Iterator[None]:
         if source.grid is None:
             raise
         lines = source.grid.lines
-        message = re.sub(r"\b[Rr]ow (\d+)\b(?!\")", lambda match: f"line {lines[min(int(match[1]), len(lines) - 1)]}", str(error), count=1)
+        message = re.sub(
+            r"\b[Rr]ow (\d+)\b(?!\")",
+            lambda match: f"line {lines[min(int(match[1]), len(lines) - 1)]}",
+            str(error),
+            count=1,
+        )
         hint = " (--not-missing makes a marker such as NA a class; --skip-footer drops rows at the end)"
         raise type(error)(message + hint * ("missing label" in message)) from None
 
@@ -150,6 +177,8 @@ def check_outputs(inputs: Sequence[str], outputs: Sequence[str]) -> None:
         for name in inputs:
             source = Path("/dev/stdin" if name == "-" else name)
             if source.exists() and (source.resolve() in path.parents or (path.is_file() and path.samefile(source))):
-                raise FileError(f"{output} is the input, or inside it, and the input is never overwritten; choose another name")
+                raise FileError(
+                    f"{output} is the input, or inside it, and the input is never overwritten; choose another name"
+                )
         if not path.parent.is_dir():
             raise FileError(f"{output} cannot be written: there is no folder {path.parent}")

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cirus.cli.common import check_outputs, load, naming_lines, printable, say, seed_option, table_options, target_option
+from cirus.cli.common import (
+    check_outputs,
+    load,
+    naming_lines,
+    printable,
+    say,
+    seed_option,
+    table_options,
+    target_option,
+)
 from cirus.errors import ParameterError, StrategyError
 from cirus.samplers import METHODS, sampler_class
 
@@ -73,7 +82,9 @@ def _sampler(options: dict[str, Any]) -> "Sampler":
 @click.option("--min-similarity", type=float, metavar="X", help="Leave out arcs with 1/distance below this (cirus).")
 @click.option("--kind-sel", type=click.Choice(["all", "mode"]), help="How neighbours must agree (enn).")
 @click.option("--nearmiss-version", "version", type=click.IntRange(1, 3), metavar="1|2|3", help="(nearmiss)")
-@click.option("--weights/--no-weights", default=None, help="Add a column of weights (random; on by default for hardness).")
+@click.option(
+    "--weights/--no-weights", default=None, help="Add a column of weights (random; on by default for hardness)."
+)
 @click.option("--weight-column", metavar="NAME", help=f"Its name, if not {WEIGHT_COLUMN}. Implies --weights.")
 @click.option("--positions", metavar="FILE", help="Also write the kept rows' positions, counting data rows from 0.")
 @click.option("--dropped", metavar="FILE", help="Also write the rows that were left out.")
@@ -107,14 +118,13 @@ def resample(source: str, output: str, **options: Any) -> None:
     click.echo(printable(run(source, output, sampler, weight_column, options)), err=True)
 
 
-def _on_one_machine(path: str, output: str, sampler: "Sampler", weight_column: str | None, options: dict[str, Any]) -> str:
+def _on_one_machine(
+    path: str, output: str, sampler: "Sampler", weight_column: str | None, options: dict[str, Any]
+) -> str:
     import numpy as np
-    import pyarrow as pa
 
-    from cirus.io.source import Source
-    from cirus.io.writing import Excerpt, format_of, write_all
+    from cirus.io.writing import Excerpt, format_of, positions_excerpt, write_all
     from cirus.resampling import Result, select
-    from cirus.tables import arrow
     from cirus.tables.frames import as_frame
     from cirus.tables.labels import read_labels
 
@@ -131,8 +141,7 @@ def _on_one_machine(path: str, output: str, sampler: "Sampler", weight_column: s
     if options["dropped"]:
         excerpts[options["dropped"]] = Excerpt(source, np.delete(np.arange(frame.n_rows), selection.rows))
     if options["positions"]:
-        positions = Source(pa.table([arrow.from_numpy(selection.rows)], ["position"]))
-        excerpts[options["positions"]] = Excerpt(positions, np.arange(len(selection.rows)))
+        excerpts[options["positions"]] = positions_excerpt(selection.rows)
     write_all({name: (excerpt, formats[name]) for name, excerpt in excerpts.items()})
     advice = f"\nTrain with the column {weight_column} as the sample weight." if added else ""
     return f"{Result.of(None, task, selection)}{advice}"

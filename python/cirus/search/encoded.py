@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cirus import _core
 from cirus._types import Floats, Ints, Mask
-from cirus.distances import Distance, Terms
+from cirus.distances import HVDM, Distance, Terms
 from cirus.runtime import Progress, Runtime
 from cirus.search.space import Arcs, Groups, Index, Search, Space, positions
 from cirus.tables.encoding import UNMATCHED, Encoded, Encoder, fit_encoder
@@ -37,8 +37,7 @@ class EncodedSpace(Space):
     @classmethod
     def fit(cls, frame: Frame, distance: Distance, labels: Labels | None, runtime: Runtime, closed: bool) -> Self:
         encoder, rows = fit_encoder(frame, distance, runtime, keep_levels=not closed)
-        terms = distance.terms(encoder, rows, labels)
-        if closed and terms.profiles is None:
+        if closed and not isinstance(distance, HVDM):
             for column, codes in zip(encoder.categorical, rows.codes.T, strict=True):
                 if column.count > MANY_LEVELS:
                     # A level that one row has matches nothing, so rows that differ only in such levels can merge.
@@ -46,6 +45,11 @@ class EncodedSpace(Space):
                     lone[0] = False
                     if lone.any():
                         codes[lone[codes + 1]] = UNMATCHED
+        return cls.of(encoder, rows, distance, labels, runtime)
+
+    @classmethod
+    def of(cls, encoder: Encoder, rows: Encoded, distance: Distance, labels: Labels | None, runtime: Runtime) -> Self:
+        terms = distance.terms(encoder, distance.measure(encoder, rows, labels))
         return cls(terms.embed(rows), encoder, terms, runtime)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -87,8 +91,12 @@ class EncodedSpace(Space):
         with self._scanning(self.n_rows, others.n_rows) as runner:
             others.core.matrix(self.core, True, out, runner)
 
-    def groups(self, labels: Ints | None = None) -> Groups:
-        return _groups(_core.Groups(self.core, None if labels is None else positions(labels), self.runner()))
+    def core_groups(self, labels: Ints | None, arranged: bool) -> _core.Groups:
+        return _core.Groups(self.core, None if labels is None else positions(labels), arranged, self.runner())
+
+    def groups(self, labels: Ints | None = None, arranged: bool = True) -> Groups:
+        """If `arranged`, similar groups get adjacent numbers."""
+        return _groups(self.core_groups(labels, arranged))
 
     def similarities(self, queries: Self, classes: Sequence[Ints]) -> Floats:
         labels = np.zeros(self.n_rows, np.uint32)
@@ -130,15 +138,15 @@ class TreeIndex(Index):
         """The tree is quick to build, so a pickle holds only the rows."""
         return TreeIndex, (self.space, self._labels)
 
-    def search(self, queries: Space | None = None) -> Search:
+    def search(self, queries: Space | None = None, labels: Ints | None = None) -> Search:
         assert queries is None or isinstance(queries, EncodedSpace)
-        return TreeSearch(self, queries)
+        return TreeSearch(self, queries, labels)
 
 
 class TreeSearch(Search):
-    def __init__(self, index: TreeIndex, queries: EncodedSpace | None) -> None:
+    def __init__(self, index: TreeIndex, queries: EncodedSpace | None, labels: Ints | None) -> None:
         self._index, self._space = index, queries or index.space
-        self._others = None if queries is None else _core.Groups(queries.core, None, queries.runner())
+        self._others = None if queries is None else queries.core_groups(labels, True)
         self.indexed = index.groups
         self.queries = index.groups if self._others is None else _groups(self._others)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cirus._types import Array, Floats, Ints, Mask
+from cirus.options import amount
 from cirus.runtime import Runtime, require_memory
 from cirus.tables.schema import Schema
 
@@ -19,7 +20,13 @@ NO_GROUP = 2**32 - 1
 
 def positions(rows: Any) -> NDArray[np.uint32]:
     """Integers as the core takes them."""
-    return np.ascontiguousarray(rows, dtype=np.uint32)
+    return np.require(rows, np.uint32, ("C", "A"))
+
+
+def similarity_limit(min_similarity: float, squared: bool) -> float:
+    """The largest value with 1/d ≥ `min_similarity`, with room for rounding."""
+    reach = 1 / similarity if (similarity := amount("min_similarity", min_similarity)) else math.inf
+    return (reach * reach if squared else reach) * (1 + 1e-12)
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,8 @@ class Index(ABC):
     groups: Groups
 
     @abstractmethod
-    def search(self, queries: "Space | None" = None) -> Search: ...
+    def search(self, queries: "Space | None" = None, labels: Ints | None = None) -> Search:
+        """Equal queries are merged, unless their `labels` differ."""
 
 
 class Space(ABC):
@@ -152,11 +160,6 @@ class Space(ABC):
     def quietly(self) -> Self:
         """For many small searches under one progress bar of the caller's."""
         return self.using(Runtime(self.runtime.n_jobs, progress=False))
-
-    def limit(self, min_similarity: float) -> float:
-        """The largest value with 1/d ≥ `min_similarity`, with room for rounding."""
-        reach = 1 / min_similarity if min_similarity else math.inf
-        return (reach * reach if self.squared else reach) * (1 + 1e-12)
 
     def finish(self, values: Floats) -> Floats:
         """Turn values into distances, in place."""

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod encode;
+mod route;
 mod runner;
 mod search;
 mod sequential;
@@ -15,6 +16,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::encode::{factorize_objects, factorize_text, pack_codes, pack_numbers};
+    #[pymodule_export]
+    use crate::route::{Router, settle};
     #[pymodule_export]
     use crate::runner::Runner;
     #[pymodule_export]

@@ -17,7 +17,7 @@ fn describe<'py>(py: Python<'py>, groups: &cirus_core::Groups) -> Described<'py>
     (groups.of_row.to_pyarray(py), groups.first.to_pyarray(py), groups.before.to_pyarray(py))
 }
 
-fn to_tuple(py: Python, arcs: Arcs) -> PyResult<Bound<PyTuple>> {
+pub fn to_tuple(py: Python, arcs: Arcs) -> PyResult<Bound<PyTuple>> {
     let [query, neighbour, rows] = [arcs.query, arcs.neighbour, arcs.rows].map(|column| column.into_pyarray(py));
     let [share, value, numeric] = [arcs.share, arcs.value, arcs.numeric].map(|column| column.into_pyarray(py));
     (query, neighbour, rows, share, value, numeric).into_pyobject(py)
@@ -37,10 +37,13 @@ pub struct Groups {
 #[pymethods]
 impl Groups {
     #[new]
-    fn new(py: Python, space: Py<Space>, labels: Option<Positions>, runner: &Runner) -> PyResult<Self> {
+    fn new(py: Python, space: Py<Space>, labels: Option<Positions>, arranged: bool, runner: &Runner) -> PyResult<Self> {
         let (metric, labels) = (&space.get().metric, optional(&labels)?);
         let groups = space.get().with_rows(py, |rows| {
-            runner.run(py, |job| cirus_core::Groups::arranged(rows, metric, &every(rows), labels, job))
+            runner.run(py, |job| match arranged {
+                true => cirus_core::Groups::arranged(rows, metric, &every(rows), labels, job),
+                false => cirus_core::Groups::new(rows, &every(rows), labels, job),
+            })
         })?;
         Ok(Self { space, groups })
     }

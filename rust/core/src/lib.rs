@@ -14,6 +14,7 @@ mod index;
 mod metric;
 mod nearest;
 pub mod neighbours;
+pub mod route;
 mod rows;
 pub mod scan;
 pub mod sets;

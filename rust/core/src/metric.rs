@@ -81,6 +81,20 @@ impl Metric {
         )
     }
 
+    /// What a row's own missing and unmatched values add to every sum of squares, and the weight of
+    /// the columns that it has, which no mean can divide by more than.
+    pub(crate) fn absent_and_present(&self, row: Row) -> (f64, f64) {
+        let (mut absent, mut present) = (0.0, 0.0);
+        for (column, x) in self.numeric.iter().zip(row.numbers) {
+            if x.is_nan() { absent += column.missing } else { present += column.weight }
+        }
+        for (weight, &code) in self.categorical.iter().zip(row.codes) {
+            absent += if code < 0 { *weight } else { 0.0 };
+            present += if code == MISSING { 0.0 } else { *weight };
+        }
+        (absent, present)
+    }
+
     /// The distance as users see it.
     #[inline(always)]
     pub fn finish(&self, value: f64) -> f64 {

@@ -121,6 +121,24 @@ pub fn arcs_in_block(values: &[f64], width: usize, k: usize, limit: f64, job: &J
     Ok(Arcs::concat(&parts))
 }
 
+/// The k nearest among candidates that were found in several places. Each query's must be together.
+/// In the result, `neighbour` is the place of the chosen candidate.
+pub fn settle(candidates: &Arcs, k: usize) -> Result<Arcs> {
+    let Arcs { query, rows, value, numeric, .. } = candidates;
+    ensure(k > 0 && [rows.len(), value.len(), numeric.len()] == [query.len(); 3], "the candidates are uneven")?;
+    let (mut arcs, mut nearest, mut at) = (Arcs::default(), Nearest::new(k), 0);
+    for run in query.chunk_by(u32::eq) {
+        nearest.reset(f64::INFINITY);
+        for _ in run {
+            let distance = Distance { value: value[at], numeric: numeric[at] };
+            nearest.offer(Found { start: at as u32, end: at as u32 + 1, rows: rows[at], distance });
+            at += 1;
+        }
+        arcs.extend(run[0], &nearest, |_| 1);
+    }
+    Ok(arcs)
+}
+
 /// Lists each query group's nearest rows, and copies the list out to the group's own rows.
 struct Lister<'a> {
     indexed: (&'a Groups, &'a [u32]),

@@ -54,15 +54,16 @@ impl Components {
     /// Number the components in the order of their first row. A row is given as the member that
     /// stands for it, or as `NO_GROUP` if it is a component of its own.
     pub fn number(&self, rows: impl Iterator<Item = u32>) -> Vec<u32> {
-        let mut numbers = vec![NO_GROUP; self.len() + 1];
+        // Numbers are stored plus one: zeroed memory costs nothing until it is touched.
+        let mut numbers = vec![0; self.len() + 1];
         let mut count = 0;
         let number = |member| {
             let alone = member == NO_GROUP;
             let number = &mut numbers[if alone { self.len() } else { self.root(member) as usize }];
-            let fresh = alone || *number == NO_GROUP;
-            *number = if fresh { count } else { *number };
+            let fresh = alone || *number == 0;
             count += u32::from(fresh);
-            *number
+            *number = if fresh { count } else { *number };
+            *number - 1
         };
         rows.map(number).collect()
     }

@@ -36,6 +36,17 @@ fn holds(buckets: &[u64; BUCKETS / 64], code: i32) -> bool {
 }
 
 impl Rule {
+    pub fn goes_left(&self, row: Row) -> bool {
+        match *self {
+            Self::Below { column, threshold } => row.numbers[column] < threshold,
+            Self::Among { column, .. } => self.takes_left(row.codes[column]),
+        }
+    }
+
+    pub fn takes_left(&self, code: i32) -> bool {
+        matches!(self, Self::Among { buckets, .. } if holds(buckets, code))
+    }
+
     /// Move the items that go left to the front, keeping their order, and count them.
     fn partition(&self, rows: &Rows, items: &mut [Item], spare: &mut [Item]) -> usize {
         match *self {
@@ -76,7 +87,12 @@ pub(crate) struct Splitter<'a> {
     pub knobs: [f64; 4],
 }
 
-impl Splitter<'_> {
+impl<'a> Splitter<'a> {
+    pub fn new(rows: &'a Rows<'a>, metric: &'a Metric, capacity: usize, job: &'a Job) -> Self {
+        let knobs = [knob("K0", 0.5), knob("K1", 4.0), knob("K2", 24.0), knob("K3", 1.0)];
+        Self { rows, metric, capacity, job, knobs }
+    }
+
     pub fn arrange(&self, items: &mut [Item]) -> Result<Part> {
         self.split(items, &mut vec![[0; 2]; items.len()], 0)
     }

@@ -14,7 +14,7 @@ use fearless_simd::{Simd, dispatch};
 use self::search::Search;
 use self::sketch::Sketch;
 use self::tree::{Builder, Cell, LEAF};
-use crate::split::{Item, Part, Splitter, knob};
+use crate::split::{Item, Part, Splitter};
 use crate::work::{Job, pieces};
 use crate::{Form, Found, Groups, Metric, Nearest, Result, Row, Rows, ensure, simd};
 
@@ -87,8 +87,8 @@ fn arrange(
     metric.check(rows)?;
     let groups = Groups::new(rows, positions, labels, job)?;
     let mut items: Vec<Item> = groups.first.iter().zip(0..).map(|(&position, group)| [position, group]).collect();
-    let knobs = [knob("K0", 0.5), knob("K1", 4.0), knob("K2", 24.0), knob("K3", 1.0)];
-    let part = Splitter { rows, metric, capacity: LEAF, job, knobs }.arrange(&mut items)?;
+
+    let part = Splitter::new(rows, metric, LEAF, job).arrange(&mut items)?;
     Ok((groups.renumbered(&items), part))
 }
 

@@ -1,0 +1,160 @@
+"""Runs the survey and the neighbour join on a cluster. The driver keeps a few integers a row."""
+
+import math
+import operator
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from dask import delayed
+from distributed import Client
+
+from cirus._types import Ints
+from cirus.distances import HVDM, Distance
+from cirus.distributed import blocks, survey
+from cirus.distributed.blocks import Plan, Question, Settled
+from cirus.distributed.partitions import Partitions, gather, opaque, stream
+from cirus.runtime import Runtime
+from cirus.search.space import NO_GROUP
+from cirus.tables.encoding import Encoded
+from cirus.tables.frames import wrap
+from cirus.tables.labels import Labels, label_levels
+from cirus.tables.schema import Role
+
+BLOCK_ROWS = 1_000_000
+SAMPLED_FOR_A_BLOCK = 256
+
+
+@dataclass
+class Joined:
+    leaders: Ints
+    """For each row, the position of the row that stood for its group, or `NO_GROUP`."""
+    results: list[Any]
+    travellers: int
+
+
+class ClusterTable:
+    """A partitioned table, surveyed. Without a `distance`, only its labels are read."""
+
+    def __init__(
+        self, client: Client, partitions: Partitions, target: Hashable, distance: Distance | None, runtime: Runtime
+    ) -> None:
+        self.client, self.partitions, self.target, self.progress = client, partitions, target, runtime.progress
+        # Dask already runs a task on every core.
+        self.runtime = Runtime(runtime.n_jobs or 1, progress=False)
+        partitions.meta.require_distinct_names()
+        self.features = partitions.meta.split(target)[0]
+        stated, weights = distance.stated(self.features) if distance else (None, {})
+        surveys = self._survey(stated)
+        self.labels = survey.merge_labels(surveys)
+        if distance is None or stated is None:
+            return
+        if disputed := survey.disputed(surveys):
+            stated |= dict.fromkeys(disputed, "categorical")
+            surveys = self._survey(stated)
+        samples = [wrap(own.sample) for own in surveys]
+        columns = [own.columns for own in surveys] + [survey.examine(sample, stated) for sample in samples]
+        supervised = isinstance(distance, HVDM)
+        self.encoder, recodes = survey.merge_columns(
+            self.features, stated, weights, columns, len(surveys), not supervised
+        )
+        self.recodes = dict(zip(self.filled, recodes, strict=False))
+        self.terms = distance.terms(self.encoder, self._statistics(distance) if supervised else None)
+        self.samples = list(zip(samples, recodes[len(surveys) :], strict=True))
+
+    def _survey(self, stated: dict[int, Role] | None) -> list[survey.Survey]:
+        tasks = [
+            delayed(survey.survey)(part, number, opaque(self.target), stated)
+            for number, part in enumerate(self.partitions.values)
+        ]
+        surveys = gather(self.client, tasks, "reading", self.progress)
+        self.starts = np.cumsum([0] + [0 if own is None else len(own.label_codes) for own in surveys])
+        self.filled = [number for number, own in enumerate(surveys) if own is not None]
+        return [surveys[number] for number in self.filled]
+
+    def _labels(self, number: int) -> Any:
+        """A partition's label codes. They are read again from the partition rather than sent with the graph."""
+        return delayed(_label_codes)(self.partitions.values[number], opaque(self.target), opaque(self.labels.classes))
+
+    def _statistics(self, distance: Distance) -> Any:
+        encoder, tasks = opaque(self.encoder), []
+        for number, recodes in self.recodes.items():
+            rows = delayed(blocks.encode)(
+                self.partitions.values[number],
+                number,
+                opaque(self.target),
+                encoder,
+                opaque(recodes),
+                opaque(self.runtime),
+            )
+            labels = delayed(Labels)(opaque(self.labels.classes), self._labels(number))
+            tasks.append(delayed(HVDM.measure)(opaque(distance), encoder, rows, labels))
+        return reduce(operator.add, gather(self.client, tasks, "fitting", self.progress))
+
+    def _plan(self, question: Question, block_rows: int | None) -> Plan:
+        n_rows = int(self.labels.counts[question.asking].sum()) if question.within_class else len(self.labels.codes)
+        threads = sum(self.client.nthreads().values())
+        n_blocks = math.ceil(n_rows / block_rows) if block_rows else max(math.ceil(n_rows / BLOCK_ROWS), 2 * threads)
+        wanted, parts = max(SAMPLED_FOR_A_BLOCK * n_blocks, 4096), []
+        for number, (sample, recodes) in zip(self.filled, self.samples, strict=True):
+            rows = self.encoder.encode(sample, self.runtime, recodes)
+            share = math.ceil(wanted * int(self.starts[number + 1] - self.starts[number]) / len(self.labels.codes))
+            parts.append(rows.take(np.random.RandomState(0).permutation(len(rows.numbers))[:share]))
+        rows = self.terms.embed(Encoded._make(map(np.concatenate, zip(*parts, strict=True))))
+        capacity = math.ceil(len(rows.numbers) / max(n_blocks, 1))
+        return Plan(self.target, self.encoder, self.terms, self.runtime, question, rows, capacity)
+
+    def join(self, question: Question, conclude: Callable[[Settled], Any], block_rows: int | None) -> Joined:
+        """Find every asking row's nearest rows, and `conclude` something small from each block's arcs."""
+        plan = self._plan(question, block_rows)
+        n, shared = plan.router().n_blocks, opaque(plan)
+        splits = [
+            delayed(blocks.split)(
+                self.partitions.values[number],
+                number,
+                int(self.starts[number]),
+                self._labels(number),
+                opaque(recodes),
+                shared,
+            )
+            for number, recodes in self.recodes.items()
+        ]
+        assembled = [delayed(blocks.assemble)(*(split[block] for split in splits)) for block in range(n)]
+        probes = [delayed(blocks.probe)(block, shared) for block in assembled]
+        answers = [
+            delayed(blocks.answer)(assembled[block], shared, *(probe[block] for probe in probes)) for block in range(n)
+        ]
+        results = [
+            delayed(_concluded)(opaque(conclude), probes[block][n], question.k, *(answer[block] for answer in answers))
+            for block in range(n)
+        ]
+        joined = Joined(np.full(len(self.labels.codes), NO_GROUP, np.uint32), [], 0)
+        into = np.arange(len(joined.leaders) + 1, dtype=np.uint32)
+        into[-1] = NO_GROUP
+        tasks = [split[n] for split in splits] + [probe[n + 1] for probe in probes] + results
+        for at, result in stream(self.client, tasks, "nearest rows", self.progress):
+            if at < len(splits):
+                joined.leaders[self.starts[self.filled[at]] :][: len(result)] = result
+            elif result is not None and at < len(splits) + n:
+                into[result.rows] = result.into
+                joined.travellers += result.travellers
+            elif result is not None:
+                joined.results.append(result)
+        joined.leaders = into.take(joined.leaders, mode="clip")
+        return joined
+
+
+def _label_codes(partition: Any, target: Hashable, classes: list[Any]) -> Ints:
+    levels, known = label_levels(wrap(partition).split(target)[1]), {label: code for code, label in enumerate(classes)}
+    return np.array([known.get(value, 0) for value in levels.values()], np.min_scalar_type(len(classes)))[
+        levels.codes()
+    ]
+
+
+def _concluded(
+    conclude: Callable[[Settled], Any], home: blocks.Home | None, k: int, *replies: blocks.Found | None
+) -> Any:
+    settled = blocks.settle(home, k, *replies)
+    return None if settled is None else conclude(settled)

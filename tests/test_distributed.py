@@ -1,0 +1,184 @@
+"""A real cluster of processes on loopback must keep the rows that one machine keeps."""
+
+import os
+import threading
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import cirus
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from cirus.cli import main
+from cirus.errors import ColumnError, LabelError, MetricError, ParameterError, TableTypeError
+from click.testing import CliRunner
+from dask import delayed
+from distributed import Client, LocalCluster
+from pyarrow import parquet
+from tables import imbalanced, random_labels, random_table
+from test_graph import SHAPES
+
+pytestmark = pytest.mark.filterwarnings("ignore::cirus.CirusWarning", "ignore::ResourceWarning")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def partitioned(table, cuts):
+    ends = [0, *cuts, len(table)]
+    parts = [delayed(table.iloc[a:b]) for a, b in pairwise(ends)]
+    return dd.from_delayed(parts, meta=table[:0])
+
+
+def assert_same(table, cuts, block_rows=200, **options):
+    expected = cirus.resample(table, "y", random_state=0, **options)
+    result = cirus.distributed.resample(partitioned(table, cuts), "y", random_state=0, block_rows=block_rows, **options)
+    assert result.indices.tolist() == expected.indices.tolist()
+    assert (result.schema, result.after) == (expected.schema, expected.after)
+    return result, expected
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("method", ["cirus", "tomek", "enn"])
+@pytest.mark.parametrize("shape", ["mixed", "grid", "half missing", "crowds of ties"])
+def test_ties_and_duplicates_across_partitions(shape, method):
+    table = random_table(0, 900, *SHAPES[shape][:2], 0.3).assign(y=random_labels(0, [550, 250, 100]))
+    assert assert_same(table, [300, 300, 310], method=method)[0].share_sent > 0
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "random", "sampling_strategy": 0.5},
+        {"metric": "gower"},
+        {"metric": "hvdm"},
+        {"metric": cirus.HEOM(weights={"grid1": 5, "levels2": 0.1}), "replacement": True},
+        {"min_similarity": 8, "categorical": ["grid1"], "ignore": ["binary3"]},
+        {"method": "enn", "metric": "gower", "kind_sel": "mode", "n_neighbors": 5, "sampling_strategy": "all"},
+        {"method": "tomek", "metric": "hvdm"},
+    ],
+)
+def test_options_and_the_resulting_table(options):
+    X, y = imbalanced((500, 200, 80))
+    result, expected = assert_same(X.assign(y=y).set_axis(np.arange(780)[::-1]), [100, 500], **options)
+    pd.testing.assert_frame_equal(result.table.compute(), expected.table)
+    assert np.array_equal(result.weights, expected.weights)
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize(("cuts", "block_rows"), [([], None), ([0, 1, 2, 599], 90), ([150, 300, 450], 10_000)])
+def test_what_only_one_partition_has(cuts, block_rows):
+    X, y = imbalanced((400, 200))
+    table = X.assign(
+        y=np.array(["b", "c"])[y],
+        # Distinct within any partition, but not across them.
+        visit_id=np.arange(600) % 150,
+        user_id=[f"u{row}" for row in range(600)],
+        moment=np.datetime64("2026-01-01", "ns") + np.arange(600) % 7,
+    )
+    table.loc[560:, ["y", "levels2"]] = "a", "z"
+    table.loc[:299, "noise0"] = None
+    assert assert_same(table, cuts, block_rows)[0].schema["user_id"] == "identifier"
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("method", ["cirus", "enn"])
+def test_a_crowd_of_equal_rows(method):
+    X, y = imbalanced((300, 100))
+    table = X.assign(y=y).iloc[
+        np.append(np.arange(400), np.random.default_rng(0).choice(np.flatnonzero(y == 0)[:2], 100_000))
+    ]
+    assert_same(table, [20_000, 70_000], 30_000, method=method)
+
+
+def test_the_number_of_workers_changes_nothing(client):
+    X, y = imbalanced((900, 300))
+    client.cluster.scale(3)
+    client.wait_for_workers(3)
+    assert_same(X.assign(y=y), [400, 800], None)
+    client.cluster.scale(2)
+
+
+def test_killing_a_worker_in_mid_run(client):
+    X, y = imbalanced((9000, 3000))
+    killed = []
+
+    def holders(dask_scheduler):
+        return [
+            w.address
+            for key, task in dask_scheduler.tasks.items()
+            if str(key).startswith("assemble")
+            for w in task.who_has or ()
+        ]
+
+    def kill():
+        deadline = time.monotonic() + 60
+        while not killed and time.monotonic() < deadline:
+            for address in client.run_on_scheduler(holders)[:1]:
+                killed.append(client.run(os.getpid, workers=[address])[address])
+                os.kill(killed[0], 9)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    assert_same(X.assign(y=y), range(1000, 12_000, 1000), 1000)
+    killer.join()
+    assert killed
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    X, y = imbalanced((600, 150))
+    table = pa.Table.from_pandas(
+        X.assign(big=2**60 + np.arange(750), y=np.array(["no", "yes"])[y])
+    ).replace_schema_metadata()
+    (tmp_path / "in").mkdir()
+    for number, start in enumerate(range(0, 750, 60)):
+        parquet.write_table(table[start : start + 60], tmp_path / "in" / f"part.{number}.parquet", row_group_size=25)
+    return tmp_path / "in", table
+
+
+@pytest.mark.usefixtures("client")
+def test_a_parquet_dataset(dataset):
+    folder, table = dataset
+    result = cirus.distributed.resample(folder, "y", random_state=0)
+    assert result.table.compute()["big"].tolist() == cirus.resample(table, "y", random_state=0).table["big"].to_pylist()
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_the_command(client, dataset, local):
+    folder, table = dataset
+    out, dropped = folder.with_name("out.parquet"), folder.with_name("dropped.csv")
+    arguments = ["resample", folder, "-t", "Y", "-o", out, "--dropped", dropped, "--seed", "0", "--strategy", "no=200"]
+    run = CliRunner().invoke(
+        main, [*map(str, arguments), "--scheduler", "local" if local else client.scheduler.address]
+    )
+    assert run.exit_code == 0, run.output
+    assert parquet.read_table(out).equals(
+        cirus.resample(table, "y", random_state=0, sampling_strategy={"no": 200}).table
+    )
+    assert len(Path(dropped).read_text().splitlines()) == 401
+
+
+@pytest.mark.usefixtures("client")
+def test_refusals():
+    X, y = imbalanced()
+    table = X.assign(y=y)
+    with pytest.raises(ParameterError, match="NearMiss does not run on a cluster"):
+        cirus.distributed.resample(partitioned(table, []), "y", "nearmiss")
+    with pytest.raises(MetricError, match="HEOM, Gower or HVDM"):
+        cirus.distributed.resample(partitioned(table, []), "y", metric="precomputed")
+    with pytest.raises(TableTypeError, match=r"use cirus\.resample"):
+        cirus.distributed.resample(table, "y")
+    with pytest.raises(LabelError, match="row 120 has a missing label"):
+        cirus.distributed.resample(partitioned(table.assign(y=table["y"].mask(table.index == 120)), [100]), "y")
+    table.loc[120, "noise0"] = np.inf
+    with pytest.raises(ColumnError, match='partition 1, column "noise0" has an infinite value in row 20'):
+        cirus.distributed.resample(partitioned(table, [100]), "y")
