@@ -79,7 +79,8 @@ class Table:
 
     def __init__(self, X, y=None, metric="heom", weights=None, queries=None):
         self.values, self.numeric = measure(X, queries, metric, y, weights)
-        self.distances = self.values if metric == "gower" else np.sqrt(self.values)
+        self.power = 1 if metric == "gower" else 2
+        self.distances = self.values ** (1 / self.power)
         self.within, self.empty, self.empty_queries = (
             queries is None,
             empty(X),
@@ -131,7 +132,8 @@ class Table:
         arcs = np.zeros(self.values.shape, bool)
         for query in range(len(arcs)):
             arcs[query, list(self.shares(query, 1))] = True
-        return arcs & (self.distances * min_similarity <= 1 + 1e-13)
+        least = self.values - (1e-10 * self.numeric + 1e-14 * self.values)
+        return arcs & (least * min_similarity**self.power <= 1)
 
     def compact_sets(self, min_similarity=0.0):
         return number_by_first_row(connected_components(self.arcs(min_similarity), directed=False)[1])

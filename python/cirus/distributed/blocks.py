@@ -187,7 +187,9 @@ def probe(block: Parcel | None, plan: Plan) -> tuple[Any, ...]:
             found.append(part.found(arcs, arcs.query + offset, within=True))
             starts = arcs.starts()
             full = np.add.reduceat(found[-1].rows.astype(np.int64), starts) >= question.k
-            limits[arcs.query[starts[full]]] = np.maximum.reduceat(arcs.value, starts)[full]
+            # With room for any row that could tie.
+            reach = np.maximum.reduceat(arcs.value, starts) * (1 + 1e-9)
+            limits[arcs.query[starts[full]]] = np.minimum(reach[full], question.limit)
         # Only the first row of a group may travel.
         row_limits = np.full(part.space.n_rows, -1.0)
         row_limits[part.groups.first[asking]] = limits[asking]

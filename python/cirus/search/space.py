@@ -24,9 +24,9 @@ def positions(rows: Any) -> NDArray[np.uint32]:
 
 
 def similarity_limit(min_similarity: float, squared: bool) -> float:
-    """The largest value with 1/d ≥ `min_similarity`, with room for rounding."""
+    """The largest value with 1/d ≥ `min_similarity`."""
     reach = 1 / similarity if (similarity := amount("min_similarity", min_similarity)) else math.inf
-    return (reach * reach if squared else reach) * (1 + 1e-12)
+    return reach * reach if squared else reach
 
 
 @dataclass(frozen=True)

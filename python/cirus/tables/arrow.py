@@ -12,7 +12,7 @@ from cirus.errors import TooLargeError
 
 def from_numpy(values: Array, missing: Mask | None = None) -> pa.Array:
     """Numbers, booleans or times of Arrow's own units as an Arrow array, without a copy where possible."""
-    values = np.ascontiguousarray(values, dtype=values.dtype.newbyteorder("="))
+    values = np.ascontiguousarray(values, None if values.dtype.isnative else values.dtype.newbyteorder("="))
     data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values.view(np.uint8)
     valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(data)])

@@ -20,6 +20,12 @@ from cirus.tables.frames import CategoryObjects
 Kind = Literal["number", "time", "text", "category", "empty", "unusable"]
 
 _NULL_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+_COMMON_KINDS: dict[int, Kind] = {
+    pa.large_string().id: "text",
+    pa.string().id: "text",
+    pa.float64().id: "number",
+    pa.int64().id: "number",
+}
 _NOT_LEVELS = (list, dict, set, np.ndarray, bytes, bytearray, complex)
 
 
@@ -36,9 +42,7 @@ class Levels:
         return cls([arrow.from_numpy(codes)], count, values)
 
     def codes(self) -> Ints:
-        codes = np.empty((sum(map(len, self.chunks)), 1), np.int32)
-        _core.pack_codes([self.chunks], codes, INLINE)
-        return codes[:, 0]
+        return _core.pack_codes([self.chunks], sum(map(len, self.chunks)), INLINE)[:, 0]
 
 
 @dataclass
@@ -159,6 +163,8 @@ def _dictionary_levels(values: pa.ChunkedArray) -> Levels:
 def read_column(name: Hashable, values: pa.ChunkedArray | Array) -> Column:
     if isinstance(values, np.ndarray):
         return _from_numpy(name, values)
+    if kind := _COMMON_KINDS.get(values.type.id):
+        return Column(name, kind, values)
     if isinstance(values.type, pa.BaseExtensionType):
         storage = pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
         return read_column(name, storage.cast(pa.bool_()) if values.type.extension_name == "arrow.bool8" else storage)

@@ -151,7 +151,7 @@ class Encoder:
             [arrow.from_numpy(np.append(recode, np.int32(MISSING)).take(found.codes()))]
             for recode, found in zip(recodes, levels, strict=True)
         ]
-        return Encoded(numbers, _pack_codes(chunks, frame.n_rows, runner))
+        return Encoded(numbers, _core.pack_codes(chunks, frame.n_rows, runner))
 
 
 def read_columns(frame: Frame, positions: Sequence[int]) -> list[Column]:
@@ -161,19 +161,11 @@ def read_columns(frame: Frame, positions: Sequence[int]) -> list[Column]:
 def _pack_numbers(
     columns: list[Column], values: list[pa.ChunkedArray], n_rows: int, runner: _core.Runner
 ) -> tuple[Floats, list[float], list[float]]:
-    numbers = np.empty((n_rows, len(columns)))
-    lows, highs = _core.pack_numbers([column.chunks for column in values], numbers, runner) if columns else ([], [])
+    numbers, lows, highs = _core.pack_numbers([column.chunks for column in values], n_rows, runner)
     for j, column in enumerate(columns):
         if lows[j] == -math.inf or highs[j] == math.inf:
             column.refuse_infinity(numbers[:, j])
     return numbers, lows, highs
-
-
-def _pack_codes(chunks: list[list[pa.Array]], n_rows: int, runner: _core.Runner) -> NDArray[np.int32]:
-    codes = np.empty((n_rows, len(chunks)), np.int32)
-    if chunks:
-        _core.pack_codes(chunks, codes, runner)
-    return codes
 
 
 def assign_roles(frame: Frame, stated: dict[int, Role], runner: _core.Runner) -> tuple[Schema, dict[int, Column]]:
@@ -215,7 +207,7 @@ def fit_encoder(frame: Frame, roles: Roles, runtime: Runtime, keep_levels: bool)
         own.choose_form(*(extremes(values[j]) if whole else (lows[j], highs[j])), whole)
         if (own.origin, own.factor) != (0, 1.0):
             numbers[:, j] = _pack_numbers([numeric[j]], [own.stored(numeric[j])], frame.n_rows, runner)[0][:, 0]
-    return encoder, Encoded(numbers, _pack_codes(chunks, frame.n_rows, runner))
+    return encoder, Encoded(numbers, _core.pack_codes(chunks, frame.n_rows, runner))
 
 
 def extremes(numbers: pa.ChunkedArray) -> tuple[float, float]:

@@ -80,10 +80,10 @@ class PandasFrame(Frame):
         self.native, self.n_rows, self.names = table, len(table), table.columns.tolist()
 
     def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
-        if len(positions) * 2 < len(self.names):
-            return (series_values(self.native.iloc[:, j]) for j in positions)
-        series = [column for _, column in self.native.items()]
-        return (series_values(series[j]) for j in positions)
+        # The public way builds a Series for each column, which on a small table costs as much as the search.
+        quick = getattr(self.native, "_iter_column_arrays", None)
+        arrays = list(quick()) if quick else [column.array for _, column in self.native.items()]
+        return (pandas_values(arrays[j]) for j in positions)
 
     def take(self, rows: Ints) -> Any:
         return self.native.take(rows)
@@ -106,22 +106,22 @@ class PandasFrame(Frame):
         return table
 
 
-def series_values(series: Any) -> pa.ChunkedArray | Array:
-    """The values of a pandas Series or Index."""
-    import pandas as pd
-
-    if isinstance(series.dtype, np.dtype):
-        return series.values
-    if isinstance(series.dtype, pd.SparseDtype):
-        return np.asarray(series.array)
+def pandas_values(array: Any) -> pa.ChunkedArray | Array:
+    """The values of the array behind a pandas column."""
+    kind = type(array.dtype).__name__
+    if isinstance(array.dtype, np.dtype) or kind in ("NumpyEADtype", "SparseDtype"):
+        return np.asarray(array)
+    if kind == "StringDtype" and array.dtype.storage == "python":
+        return np.asarray(array)
     try:
-        values = pa.array(series.array)
+        values = array.__arrow_array__() if hasattr(array, "__arrow_array__") else pa.array(array)
     except (pa.ArrowException, TypeError, OverflowError):
         values = None
-    is_categorical = isinstance(series.dtype, pd.CategoricalDtype)
-    if values is None or (is_categorical and not _is_plain(values.type.value_type)):
+    if values is None or (kind == "CategoricalDtype" and not _is_plain(values.type.value_type)):
+        import pandas as pd
+
         # Arrow has no form for these levels, such as intervals or a mixture of types.
-        levels = pd.Categorical(series.array)
+        levels = pd.Categorical(array)
         objects = np.fromiter([*levels.categories, None], object)
         return CategoryObjects.of(objects[levels.codes])
     return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])

@@ -12,7 +12,7 @@ from cirus._types import Array, Ints
 from cirus.errors import LabelError, quote
 from cirus.tables import arrow
 from cirus.tables.columns import Levels, object_levels, read_column
-from cirus.tables.frames import NarwhalsFrame, as_frame, is_a, series_values
+from cirus.tables.frames import NarwhalsFrame, as_frame, is_a, pandas_values
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _values(y: Any) -> pa.ChunkedArray | Array:
     if isinstance(y, pa.Array):
         return pa.chunked_array([y])
     if is_a(y, "pandas", "Series") or is_a(y, "pandas", "Index"):
-        return series_values(y)
+        return pandas_values(y.array)
     if is_a(y, "polars", "Series"):
         import narwhals.stable.v2 as nw
 

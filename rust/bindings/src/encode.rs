@@ -1,7 +1,7 @@
 //! Columns in; codes and packed rows out.
 
 use cirus_core::encode;
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray2};
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -49,19 +49,28 @@ pub fn factorize_objects<'py>(py: Python<'py>, objects: PyReadonlyArray1<Py<PyAn
     Ok((codes.into_pyarray(py), first.into_pyarray(py)))
 }
 
+type Matrix<'py, T> = Bound<'py, PyArray2<T>>;
+
+/// The rows, and each column's least and greatest value.
 #[pyfunction]
-pub fn pack_numbers(
-    py: Python,
+pub fn pack_numbers<'py>(
+    py: Python<'py>,
     columns: Columns,
-    mut out: PyReadwriteArray2<f64>,
+    n_rows: usize,
     runner: &Runner,
-) -> PyResult<(Vec<f64>, Vec<f64>)> {
-    let (columns, out) = (arrays::columns(columns)?, out.as_slice_mut()?);
-    runner.run(py, |job| encode::pack_numbers(&columns, out, job))
+) -> PyResult<(Matrix<'py, f64>, Vec<f64>, Vec<f64>)> {
+    let columns = arrays::columns(columns)?;
+    let (rows, (lows, highs)) = runner.run(py, |job| encode::pack_numbers(&columns, n_rows, job))?;
+    Ok((rows.into_pyarray(py).reshape([n_rows, columns.len()])?, lows, highs))
 }
 
 #[pyfunction]
-pub fn pack_codes(py: Python, columns: Columns, mut out: PyReadwriteArray2<i32>, runner: &Runner) -> PyResult<()> {
-    let (columns, out) = (arrays::columns(columns)?, out.as_slice_mut()?);
-    runner.run(py, |job| encode::pack_codes(&columns, out, job))
+pub fn pack_codes<'py>(
+    py: Python<'py>,
+    columns: Columns,
+    n_rows: usize,
+    runner: &Runner,
+) -> PyResult<Matrix<'py, i32>> {
+    let columns = arrays::columns(columns)?;
+    runner.run(py, |job| encode::pack_codes(&columns, n_rows, job))?.into_pyarray(py).reshape([n_rows, columns.len()])
 }

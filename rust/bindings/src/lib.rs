@@ -10,6 +10,11 @@ mod space;
 
 use pyo3::prelude::*;
 
+/// A search makes and frees many small blocks on several threads. The system's allocator hands them
+/// back after each call, and faulting them in again costs more than a small table's whole search.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _core {
     use pyo3::prelude::*;

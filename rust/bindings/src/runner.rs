@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cirus_core::Error;
 use cirus_core::work::Job;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -18,6 +18,7 @@ static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
 pub fn to_exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(message) => PyValueError::new_err(message),
+        Error::OutOfMemory => PyMemoryError::new_err("the encoded table does not fit in memory"),
         Error::Stopped => PyKeyboardInterrupt::new_err(()),
     }
 }

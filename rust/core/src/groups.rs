@@ -1,7 +1,5 @@
 //! Equal rows, merged. Searches run on one row of each group, so duplicates cost nothing.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use crate::work::Job;
 use crate::{Result, Row, Rows, ensure};
 
@@ -9,6 +7,7 @@ use crate::{Result, Row, Rows, ensure};
 pub const NO_GROUP: u32 = u32::MAX;
 
 const PIECE: usize = 2048;
+const SHARD: usize = 2048;
 
 /// A partition of some rows into groups with equal values and, if labels were given, equal labels.
 pub struct Groups {
@@ -27,14 +26,13 @@ impl Groups {
         ensure(labels.is_none_or(|labels| labels.len() == rows.len()), "there must be a label for each row")?;
         let mut of_row = leaders(rows, positions, labels, job)?;
         let mut first = Vec::with_capacity(positions.len());
-        let mut numbers = vec![NO_GROUP; positions.len()];
-        for (group, &position) in of_row.iter_mut().zip(positions) {
-            if let Some(number) = numbers.get_mut(*group as usize) {
-                if *number == NO_GROUP {
-                    *number = first.len() as u32;
-                    first.push(position);
-                }
-                *group = *number;
+        for (place, &position) in positions.iter().enumerate() {
+            let leader = of_row[place] as usize;
+            if leader == place {
+                of_row[place] = first.len() as u32;
+                first.push(position);
+            } else if leader < place {
+                of_row[place] = of_row[leader];
             }
         }
         Ok(Self::counted(of_row, first))
@@ -99,54 +97,64 @@ impl Groups {
     }
 }
 
-/// For each row, some one row of its group. Threads race for the slots of one open hash table.
+/// One piece of the rows: 32 bits of each one's hash and its place, sorted by shard.
+struct Hashed {
+    entries: Vec<[u32; 2]>,
+    starts: Vec<u32>,
+}
+
+/// For each row, an earlier row of its group, or itself if there is none. Rows are dealt to shards by hash, so that each hash
+/// table fits in the cache and belongs to one thread.
 fn leaders(rows: &Rows, positions: &[u32], labels: Option<&[u32]>, job: &Job) -> Result<Vec<u32>> {
-    let mask = (positions.len() * 3 / 2 + 1).next_power_of_two() - 1;
-    // A slot holds the top half of a hash and a row plus one, so that zero means free.
-    let slots: Vec<AtomicU64> = (0..=mask).map(|_| AtomicU64::new(0)).collect();
     let label = |position: u32| labels.map_or(0, |labels| labels[position as usize]);
-    let lead = |place: usize, hash: u64| {
-        let position = positions[place];
-        let entry = hash >> 32 << 32 | (place as u64 + 1);
-        let mut at = hash as usize;
-        loop {
-            let slot = &slots[at & mask];
-            let mut held = slot.load(Relaxed);
-            if held == 0 {
-                match slot.compare_exchange(0, entry, Relaxed, Relaxed) {
-                    Ok(_) => return place as u32,
-                    Err(winner) => held = winner,
-                }
-            }
-            if held >> 32 == hash >> 32 {
-                let leader = held as u32 - 1;
-                let other = positions[leader as usize];
-                if label(other) == label(position) && equal(rows.row(other), rows.row(position)) {
-                    return leader;
-                }
-            }
-            at = at.wrapping_add(1);
-        }
+    let same = |a: u32, b: u32| {
+        let (a, b) = (positions[a as usize], positions[b as usize]);
+        label(a) == label(b) && equal(rows.row(a), rows.row(b))
     };
+    let n_shards = (positions.len() / SHARD).next_power_of_two().min(1024);
+    let size = PIECE.max(16 * n_shards);
     let mut leaders = vec![NO_GROUP; positions.len()];
-    job.map(leaders.chunks_mut(PIECE).enumerate(), |(piece, leaders)| {
-        // Hashing a few rows ahead lets their cache misses overlap.
-        const AHEAD: usize = 32;
-        for (step, leaders) in leaders.chunks_mut(AHEAD).enumerate() {
-            let start = piece * PIECE + step * AHEAD;
-            let mut hashes = [0; AHEAD];
-            for (hashed, &position) in hashes.iter_mut().zip(&positions[start..]) {
-                *hashed = hash(rows.row(position), label(position));
-                std::hint::black_box(slots[*hashed as usize & mask].load(Relaxed));
-            }
-            for (offset, leader) in leaders.iter_mut().enumerate() {
-                if !rows.row(positions[start + offset]).is_empty() {
-                    *leader = lead(start + offset, hashes[offset]);
+    let pieces =
+        job.map(leaders.chunks_mut(size).zip(positions.chunks(size)).zip(0..), |((leaders, positions), piece)| {
+            let (mut shards, mut entries) = (Vec::with_capacity(size), Vec::with_capacity(size));
+            // Frequent rows are recognised here, while they are still in the cache.
+            let mut recent = [[0, NO_GROUP]; 256];
+            for ((leader, &position), place) in leaders.iter_mut().zip(positions).zip(piece * size as u32..) {
+                let row = rows.row(position);
+                let hash = hash(row, label(position));
+                let (entry, recent) = ([hash as u32, place], &mut recent[(hash >> 56) as usize]);
+                if recent[0] == entry[0] && recent[1] != NO_GROUP && same(recent[1], place) {
+                    *leader = recent[1];
+                } else if !row.is_empty() {
+                    (*leader, *recent) = (place, entry);
+                    shards.push((hash >> 32) as u32 & (n_shards as u32 - 1));
+                    entries.push(entry);
                 }
             }
+            let starts = Groups::running_counts(&shards, n_shards);
+            Ok(Hashed {
+                entries: Groups::sorted_rows(&shards, &starts).iter().map(|&at| entries[at as usize]).collect(),
+                starts,
+            })
+        })?;
+    let repeats = job.map(0..n_shards, |shard| {
+        let runs =
+            pieces.iter().map(|piece| &piece.entries[piece.starts[shard] as usize..piece.starts[shard + 1] as usize]);
+        let mask = (4 * runs.clone().map(<[_]>::len).sum::<usize>()).next_power_of_two() - 1;
+        let (mut slots, mut repeats) = (vec![[0, NO_GROUP]; mask + 1], Vec::new());
+        for &[hash, place] in runs.flatten() {
+            let mut at = hash as usize & mask;
+            while slots[at][1] != NO_GROUP && !(slots[at][0] == hash && same(slots[at][1], place)) {
+                at = (at + 1) & mask;
+            }
+            match slots[at][1] {
+                NO_GROUP => slots[at] = [hash, place],
+                leader => repeats.push([place, leader]),
+            }
         }
-        Ok(())
+        Ok(repeats)
     })?;
+    repeats.iter().flatten().for_each(|&[place, leader]| leaders[place as usize] = leader);
     Ok(leaders)
 }
 

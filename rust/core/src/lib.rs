@@ -35,6 +35,7 @@ pub enum Error {
     Invalid(String),
     /// The caller asked the job to stop.
     Stopped,
+    OutOfMemory,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

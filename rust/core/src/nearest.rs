@@ -15,10 +15,10 @@ impl Distance {
         Self { value, numeric: value }
     }
 
-    /// The largest value that ties with this distance.
+    /// How much further a row may be and still tie with one at this distance.
     #[inline(always)]
-    pub fn reach(self) -> f64 {
-        self.value + (NUMERIC_TOLERANCE * self.numeric + TOLERANCE * self.value)
+    fn tolerance(self) -> f64 {
+        NUMERIC_TOLERANCE * self.numeric + TOLERANCE * self.value
     }
 }
 
@@ -38,18 +38,19 @@ pub struct Nearest {
     /// By rising value; among equal values, the widest reach first.
     found: Vec<Found>,
     kth: f64,
+    limit: f64,
 }
 
 impl Nearest {
     pub fn new(k: usize) -> Self {
-        Self { k: k as u64, found: Vec::new(), kth: f64::INFINITY }
+        Self { k: k as u64, found: Vec::new(), kth: f64::INFINITY, limit: f64::INFINITY }
     }
 
-    /// Start on another query, for which no value above `limit` is of interest.
+    /// Start on another query, for which only values that are within `limit`, or tie with it, count.
     #[inline(always)]
     pub fn reset(&mut self, limit: f64) {
         self.found.clear();
-        self.kth = limit;
+        (self.kth, self.limit) = (limit, limit);
     }
 
     /// The value of the k-th nearest row so far.
@@ -68,7 +69,7 @@ impl Nearest {
     #[inline(always)]
     pub fn offer(&mut self, new: Found) -> bool {
         let Distance { value, numeric } = new.distance;
-        if value > self.kth * WIDEST_TIE {
+        if value > self.kth * WIDEST_TIE || value - new.distance.tolerance() > self.limit {
             return false;
         }
         if self.k == 1 && value * WIDEST_TIE < self.kth {
@@ -104,7 +105,8 @@ impl Nearest {
     pub fn places(&self) -> impl Iterator<Item = (&[Found], f64)> {
         let (mut rest, mut votes) = (self.found.as_slice(), self.k);
         std::iter::from_fn(move || {
-            let reach = rest.first().filter(|_| votes > 0)?.distance.reach();
+            let best = rest.first().filter(|_| votes > 0)?.distance;
+            let reach = best.value + best.tolerance();
             let tied;
             (tied, rest) = rest.split_at(rest.iter().take_while(|found| found.distance.value <= reach).count());
             let rows: u64 = tied.iter().map(|found| u64::from(found.rows)).sum();

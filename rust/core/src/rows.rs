@@ -62,6 +62,28 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Load some scattered rows into the cache. Their misses overlap here, which they cannot in a search.
+    pub(crate) fn warm(&self, positions: impl Iterator<Item = u32>) {
+        let touch = |row: Row| {
+            let numbers = row.numbers.iter().step_by(8).chain(row.numbers.last()).fold(0, |bits, x| bits ^ x.to_bits());
+            numbers ^ row.codes.first().zip(row.codes.last()).map_or(0, |(a, b)| (a ^ b) as u64)
+        };
+        std::hint::black_box(positions.fold(0, |bits, position| bits ^ touch(self.row(position))));
+    }
+
+    /// One numeric column, as a function of the position that is quick in a tight loop.
+    #[inline(always)]
+    pub(crate) fn numbers_of(&self, column: usize) -> impl Fn(u32) -> f64 + 'a {
+        let (values, width) = (self.numbers.get(column..).unwrap_or(&[]), self.n_numeric);
+        move |position| values[position as usize * width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn codes_of(&self, column: usize) -> impl Fn(u32) -> i32 + 'a {
+        let (codes, width) = (self.codes.get(column..).unwrap_or(&[]), self.n_categorical);
+        move |position| codes[position as usize * width]
+    }
+
     #[inline(always)]
     pub(crate) fn number(&self, position: u32, column: usize) -> f64 {
         self.numbers[position as usize * self.n_numeric + column]

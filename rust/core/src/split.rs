@@ -12,10 +12,10 @@ pub(crate) type Item = [u32; 2];
 const BUCKETS: usize = 256;
 /// Past this depth the data is pathological, and plain halving bounds the recursion.
 const MAX_DEPTH: usize = 200;
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().map_or(default, |x| x.parse().unwrap())
-}
+/// What splits are worth beside one on a number, whose score is its variance. A split on levels
+/// leaves a whole mismatch between its sides. Both were tuned on real tables, and the optimum is flat.
+const LEVEL_SPLIT_WORTH: f64 = 20.0;
+const MISSING_SPLIT_WORTH: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
@@ -50,8 +50,14 @@ impl Rule {
     /// Move the items that go left to the front, keeping their order, and count them.
     fn partition(&self, rows: &Rows, items: &mut [Item], spare: &mut [Item]) -> usize {
         match *self {
-            Self::Below { column, threshold } => partition(items, spare, |at| rows.number(at, column) < threshold),
-            Self::Among { column, buckets } => partition(items, spare, |at| holds(&buckets, rows.code(at, column))),
+            Self::Below { column, threshold } => {
+                let column = rows.numbers_of(column);
+                partition(items, spare, |at| column(at) < threshold)
+            }
+            Self::Among { column, buckets } => {
+                let column = rows.codes_of(column);
+                partition(items, spare, |at| holds(&buckets, column(at)))
+            }
         }
     }
 }
@@ -84,13 +90,11 @@ pub(crate) struct Splitter<'a> {
     /// The most items that a part may keep.
     pub capacity: usize,
     pub job: &'a Job,
-    pub knobs: [f64; 4],
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(rows: &'a Rows<'a>, metric: &'a Metric, capacity: usize, job: &'a Job) -> Self {
-        let knobs = [knob("K0", 0.5), knob("K1", 4.0), knob("K2", 24.0), knob("K3", 1.0)];
-        Self { rows, metric, capacity, job, knobs }
+        Self { rows, metric, capacity, job }
     }
 
     pub fn arrange(&self, items: &mut [Item]) -> Result<Part> {
@@ -108,7 +112,7 @@ impl<'a> Splitter<'a> {
         } else if len > 256 {
             48
         } else {
-            self.knobs[2] as usize
+            20
         };
         let rule =
             (depth < MAX_DEPTH).then(|| self.choose(items, sample).or_else(|| self.choose(items, 1024))).flatten();
@@ -167,7 +171,7 @@ impl<'a> Splitter<'a> {
                 };
                 let options = [
                     (spread * constants.weight * present, origins[j] + mean),
-                    (present * (1.0 - present) * missing * self.knobs[3], f64::INFINITY),
+                    (present * (1.0 - present) * missing * MISSING_SPLIT_WORTH, f64::INFINITY),
                 ];
                 for (score, threshold) in options {
                     if score > best.0 {
@@ -199,7 +203,7 @@ impl<'a> Splitter<'a> {
             let alike = f64::from(equal_pairs) / pairs;
             // A column with many levels differs most, but one split does little to make it pure.
             let matched = (f64::from(equal_pairs) - absent * (absent - 1.0) * 0.5) / pairs;
-            let score = weight * self.knobs[0] * (1.0 - alike) * (matched * self.knobs[1]).min(1.0);
+            let score = weight * LEVEL_SPLIT_WORTH * (1.0 - alike) * matched * matched;
             if score > best_score {
                 (best_score, best) = (score, Some(column));
             }

@@ -14,7 +14,7 @@ use crate::work::Job;
 use crate::{Error, MISSING, Result, ensure};
 
 const BLOCK_BYTES: usize = 24 << 10;
-const BLOCKS_IN_A_TASK: usize = 8;
+const BLOCKS_IN_A_TASK: usize = 4;
 
 /// Copy some rows of a chunk to every `width`-th cell of `out`.
 #[inline(always)]
@@ -37,7 +37,7 @@ fn copy<P: ArrowPrimitiveType, T: Copy>(
 }
 
 /// A type that columns are packed as.
-trait Cell: Copy + Send {
+trait Cell: Copy + Default + Send {
     fn copy(chunk: &dyn Array, rows: Range<usize>, out: &mut [Self], width: usize) -> Result<()>;
 }
 
@@ -66,29 +66,32 @@ macro_rules! cell {
 cell!(f64, f64::NAN, Float32 => Float32Type, Float64 => Float64Type);
 cell!(i32, MISSING,);
 
-/// Fill `out` row by row, passing each finished block to `inspect` with its task's state.
+/// The columns row by row. Each finished block is passed to `inspect`, with its task's state.
 fn pack<T: Cell, S: Send + Sync + Clone>(
     columns: &[Column],
-    out: &mut [T],
+    n_rows: usize,
     state: &S,
     inspect: impl Fn(&mut S, &mut [T]) + Sync,
     job: &Job,
-) -> Result<Vec<S>> {
+) -> Result<(Vec<T>, Vec<S>)> {
     let width = columns.len();
     let end = |end: &mut usize, chunk: &arrow_array::ArrayRef| {
         *end += chunk.len();
         Some(*end)
     };
     let ends: Vec<Vec<usize>> = columns.iter().map(|chunks| chunks.iter().scan(0, end).collect()).collect();
-    ensure(ends.iter().all(|ends| ends.last().unwrap_or(&0) * width == out.len()), "the columns must fill the output")?;
-    if out.is_empty() {
-        return Ok(Vec::new());
+    ensure(ends.iter().all(|ends| *ends.last().unwrap_or(&0) == n_rows), "the columns differ in length")?;
+    let (len, mut out) = (n_rows * width, Vec::new());
+    if len == 0 {
+        return Ok((out, Vec::new()));
     }
-    let block_rows = (BLOCK_BYTES / (width * size_of::<T>())).max(128);
-    job.map(out.chunks_mut(block_rows * BLOCKS_IN_A_TASK * width).enumerate(), |(task, out)| {
-        let mut state = state.clone();
-        for (number, block) in out.chunks_mut(block_rows * width).enumerate() {
-            let start = (task * BLOCKS_IN_A_TASK + number) * block_rows;
+    out.try_reserve_exact(len).map_err(|_| Error::OutOfMemory)?;
+    let block_rows = (BLOCK_BYTES / (width * size_of::<T>())).max(256);
+    let tasks = out.spare_capacity_mut()[..len].chunks_mut(block_rows * BLOCKS_IN_A_TASK * width);
+    let states = job.map(tasks.enumerate(), |(task, out)| {
+        let (mut state, mut scratch) = (state.clone(), vec![T::default(); out.len().min(block_rows * width)]);
+        for (number, out) in out.chunks_mut(block_rows * width).enumerate() {
+            let (block, start) = (&mut scratch[..out.len()], (task * BLOCKS_IN_A_TASK + number) * block_rows);
             let stop = start + block.len() / width;
             for (column, (chunks, ends)) in columns.iter().zip(&ends).enumerate() {
                 let mut row = start;
@@ -105,33 +108,48 @@ fn pack<T: Cell, S: Send + Sync + Clone>(
                 }
             }
             inspect(&mut state, block);
+            out.iter_mut().zip(block).for_each(|(out, cell)| _ = out.write(*cell));
         }
         Ok(state)
-    })
+    })?;
+    // SAFETY: the tasks cover the first `len` cells, and each has written all of its own. Zeroing
+    // them first would take one thread as long as the packing takes them all.
+    unsafe { out.set_len(len) };
+    Ok((out, states))
 }
 
-/// Pack numeric columns, with NaN for null. Returns each column's least and greatest value.
-pub fn pack_numbers(columns: &[Column], out: &mut [f64], job: &Job) -> Result<(Vec<f64>, Vec<f64>)> {
+/// Each column's least value, and each one's greatest.
+pub type Ranges = (Vec<f64>, Vec<f64>);
+
+/// Pack numeric columns, with NaN for null.
+pub fn pack_numbers(columns: &[Column], n_rows: usize, job: &Job) -> Result<(Vec<f64>, Ranges)> {
     let width = columns.len();
-    let mut range = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
-    let inspect = |(lows, highs): &mut (Vec<f64>, Vec<f64>), block: &mut [f64]| {
-        for row in block.chunks_mut(width) {
-            for ((x, low), high) in row.iter_mut().zip(lows.iter_mut()).zip(highs.iter_mut()) {
+    let mut ranges = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
+    let inspect = |(lows, highs): &mut Ranges, block: &mut [f64]| {
+        // Several rows at a time, so that even a narrow table fills the vectors.
+        let stride = width * (64 / width).max(1);
+        let (mut least, mut greatest) = (vec![f64::INFINITY; stride], vec![f64::NEG_INFINITY; stride]);
+        for rows in block.chunks_mut(stride) {
+            for ((x, low), high) in rows.iter_mut().zip(&mut least).zip(&mut greatest) {
                 // One NaN and one zero, so that equal rows have equal bits.
                 *x = if x.is_nan() { f64::NAN } else { *x + 0.0 };
                 *low = if *x < *low { *x } else { *low };
                 *high = if *x > *high { *x } else { *high };
             }
         }
+        least.chunks(width).zip(greatest.chunks(width)).for_each(|found| widen((lows, highs), found));
     };
-    for (lows, highs) in pack(columns, out, &range, inspect, job)? {
-        range.0.iter_mut().zip(lows).for_each(|(all, low)| *all = all.min(low));
-        range.1.iter_mut().zip(highs).for_each(|(all, high)| *all = all.max(high));
-    }
-    Ok(range)
+    let (rows, found) = pack(columns, n_rows, &ranges, inspect, job)?;
+    found.iter().for_each(|(lows, highs)| widen((&mut ranges.0, &mut ranges.1), (lows, highs)));
+    Ok((rows, ranges))
+}
+
+fn widen(ranges: (&mut [f64], &mut [f64]), by: (&[f64], &[f64])) {
+    ranges.0.iter_mut().zip(by.0).for_each(|(all, &low)| *all = all.min(low));
+    ranges.1.iter_mut().zip(by.1).for_each(|(all, &high)| *all = all.max(high));
 }
 
 /// Pack columns of integer codes, with [`MISSING`] for null.
-pub fn pack_codes(columns: &[Column], out: &mut [i32], job: &Job) -> Result<()> {
-    pack(columns, out, &(), |(), _| (), job).map(drop)
+pub fn pack_codes(columns: &[Column], n_rows: usize, job: &Job) -> Result<Vec<i32>> {
+    Ok(pack(columns, n_rows, &(), |(), _| (), job)?.0)
 }

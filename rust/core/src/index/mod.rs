@@ -1,25 +1,34 @@
 //! An exact index of nearest rows.
 //!
 //! The `tree` holds a float32 `sketch` of each group. A `search` asks the `kernel` for lower bounds
-//! and measures, in float64, only the groups that the bounds cannot rule out.
+//! and measures, in float64, only the groups that the bounds cannot rule out. Where a trial shows
+//! that the tree rules out too little, a `sweep` over all pairs takes its place.
 
+mod crowds;
 mod kernel;
+mod levels;
 mod probe;
 mod search;
 mod sketch;
+mod sweep;
 mod tree;
+
+use std::borrow::Cow;
 
 use fearless_simd::{Simd, dispatch};
 
-use self::search::Search;
-use self::sketch::Sketch;
+use self::search::{BATCH, Search};
+use self::sketch::{Sketch, Survey};
+use self::sweep::Lattice;
 use self::tree::{Builder, Cell, LEAF};
 use crate::split::{Item, Part, Splitter};
-use crate::work::{Job, pieces};
+use crate::work::{Job, join, pieces};
 use crate::{Form, Found, Groups, Metric, Nearest, Result, Row, Rows, ensure, simd};
 
-/// Queries in one task: enough to reuse the cache, few enough to share out evenly.
-const PIECE: usize = 256;
+/// The most queries in one task: enough to reuse the cache, few enough to share out evenly.
+const PIECE: usize = 1024;
+/// Queries that are searched for to see how well the tree prunes.
+const TRIAL: usize = 48;
 
 /// Does not own its rows: every call must be given the table that it was built from.
 pub struct Index {
@@ -64,6 +73,13 @@ pub(crate) trait Sink: Send {
     fn finish(&mut self) {}
 }
 
+/// Notes each query's k-th value.
+impl Sink for Vec<f64> {
+    fn take(&mut self, _query: u32, nearest: &Nearest) {
+        self.push(nearest.kth());
+    }
+}
+
 impl Groups {
     /// Group rows and number the groups so that similar ones are adjacent.
     pub fn arranged(
@@ -73,32 +89,35 @@ impl Groups {
         labels: Option<&[u32]>,
         job: &Job,
     ) -> Result<Self> {
-        Ok(arrange(rows, metric, positions, labels, job)?.0)
+        let groups = Self::new(rows, positions, labels, job)?;
+        let (order, _) = arrange(rows, metric, &groups, job)?;
+        Ok(groups.renumbered(&order))
     }
 }
 
-fn arrange(
-    rows: &Rows,
-    metric: &Metric,
-    positions: &[u32],
-    labels: Option<&[u32]>,
-    job: &Job,
-) -> Result<(Groups, Part)> {
+fn arrange(rows: &Rows, metric: &Metric, groups: &Groups, job: &Job) -> Result<(Vec<Item>, Part)> {
     metric.check(rows)?;
-    let groups = Groups::new(rows, positions, labels, job)?;
     let mut items: Vec<Item> = groups.first.iter().zip(0..).map(|(&position, group)| [position, group]).collect();
-
     let part = Splitter::new(rows, metric, LEAF, job).arrange(&mut items)?;
-    Ok((groups.renumbered(&items), part))
+    Ok((items, part))
 }
 
 impl Index {
     /// Index the rows at `positions`. Equal rows with different `labels` stay in different groups.
     pub fn new(rows: &Rows, metric: &Metric, positions: &[u32], labels: Option<&[u32]>, job: &Job) -> Result<Self> {
-        let (groups, part) = arrange(rows, metric, positions, labels, job)?;
-        let sketch = Sketch::new(rows, metric, &groups.first, job)?;
-        let root = Builder { rows, metric, sketch: &sketch, first: &groups.first, job }.build(&part)?;
-        Ok(Self { metric: metric.clone(), groups, sketch, root })
+        let groups = Groups::new(rows, positions, labels, job)?;
+        // The first splits cannot be shared out, so the survey runs beside them.
+        let (arranged, survey) =
+            join(groups.len(), || arrange(rows, metric, &groups, job), || Survey::new(rows, &groups.first, job));
+        let ((order, part), survey) = (arranged?, survey?);
+        let build = || {
+            let first: Vec<u32> = order.iter().map(|item| item[0]).collect();
+            let sketch = Sketch::new(rows, metric, &first, &survey, job)?;
+            let root = Builder { rows, metric, sketch: &sketch, first: &first, job }.build(&part)?;
+            Ok((sketch, root))
+        };
+        let (built, groups) = join(order.len(), build, || groups.renumbered(&order));
+        built.map(|(sketch, root)| Self { metric: metric.clone(), groups, sketch, root })
     }
 
     /// Search for each query, and hand the results to one sink for each run of queries.
@@ -114,47 +133,97 @@ impl Index {
         ensure(queries.k > 0, "k must be at least 1")?;
         ensure([1, groups.len()].contains(&queries.limits.len()), "give one limit, or one for each group")?;
         ensure(queries.only.unwrap_or(&[]).iter().all(|&group| (group as usize) < groups.len()), "no such group")?;
-        let level = simd::level();
-        job.map(pieces(queries.only.map_or(groups.len(), <[u32]>::len), PIECE), |piece| {
-            let mut sink = sink();
-            let piece = piece.map(|place| queries.only.map_or(place as u32, |only| only[place]));
-            match self.metric.form {
-                Form::Squares => {
-                    dispatch!(level, simd => self.search_run::<_, false>(simd, rows, queries, piece, job, &mut sink))
-                }
-                Form::Mean => {
-                    dispatch!(level, simd => self.search_run::<_, true>(simd, rows, queries, piece, job, &mut sink))
-                }
-            }?;
+        let asked: Cow<[u32]> = queries.only.map_or_else(|| (0..groups.len() as u32).collect(), Cow::Borrowed);
+        let swept = self.sweep_if_quicker(rows, queries, &asked, job)?;
+        job.map(pieces(asked.len(), (asked.len() / 16).clamp(BATCH, PIECE)), |piece| {
+            let (mut sink, mut run) = (sink(), Cow::Borrowed(&asked[piece.clone()]));
+            if let Some(swept) = swept.get(piece) {
+                swept
+                    .iter()
+                    .zip(run.iter())
+                    .filter_map(|(found, &query)| Some((query, found.as_ref()?)))
+                    .for_each(|(query, found)| sink.take(query, found));
+                run = swept
+                    .iter()
+                    .zip(run.iter())
+                    .filter(|(found, _)| found.is_none())
+                    .map(|(_, &query)| query)
+                    .collect();
+            }
+            self.search_run(rows, queries, &run, job, &mut sink)?;
+            job.advance(run.iter().map(|&query| groups.rows_in(query, query + 1) as usize).sum());
+            sink.finish();
             Ok(sink)
         })
     }
 
+    /// Each asked group's result from a sweep, or none at all if a trial shows the tree to be quicker.
+    fn sweep_if_quicker(
+        &self,
+        rows: &Rows,
+        queries: &Queries,
+        asked: &[u32],
+        job: &Job,
+    ) -> Result<Vec<Option<Nearest>>> {
+        let Some(mut lattice) = Lattice::new(self).filter(|_| asked.len() >= 12 * TRIAL) else { return Ok(Vec::new()) };
+        let (trial, mut kths): (Vec<u32>, Vec<f64>) =
+            (asked.iter().step_by(asked.len() / TRIAL).copied().collect(), Vec::new());
+        let leaves = self.search_run(rows, queries, &trial, job, &mut kths)? as f64 / trial.len() as f64;
+        let pairs = self.groups.len() as f64
+            / if queries.others.is_none() && asked.len() == self.groups.len() { 2.0 } else { 1.0 };
+        // In nanoseconds a query, as measured. The sweep also has to lay out its points and measure more pairs.
+        let width = self.sketch.numbers.len() as f64;
+        let tree = leaves * (50.0 + 1.7 * width);
+        let sweep = pairs * lattice.cost() + width * (25.0 + 6.0 * self.groups.len() as f64 / asked.len() as f64);
+        kths.sort_unstable_by(f64::total_cmp);
+        if sweep < tree && lattice.fit(rows, kths[kths.len() / 4], job)? {
+            lattice.sweep(rows, queries, asked, job)
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    /// Search the tree for a run of queries. Returns how many leaves that took.
+    fn search_run(&self, rows: &Rows, queries: &Queries, run: &[u32], job: &Job, sink: &mut dyn Sink) -> Result<usize> {
+        match self.metric.form {
+            Form::Squares => {
+                dispatch!(simd::level(), simd => self.search_with::<_, false>(simd, rows, queries, run, job, sink))
+            }
+            Form::Mean => {
+                dispatch!(simd::level(), simd => self.search_with::<_, true>(simd, rows, queries, run, job, sink))
+            }
+        }
+    }
+
     #[inline(always)]
-    fn search_run<S: Simd, const MEAN: bool>(
+    fn search_with<S: Simd, const MEAN: bool>(
         &self,
         simd: S,
         rows: &Rows,
         queries: &Queries,
-        run: impl Iterator<Item = u32>,
+        run: &[u32],
         job: &Job,
         sink: &mut dyn Sink,
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let (source, groups) = queries.others.unwrap_or((rows, &self.groups));
-        let mut search = Search::<S, MEAN>::new(simd, self, rows, queries.k);
-        let mut done = 0;
-        for query in run {
-            job.check()?;
-            if sink.wants(query) {
-                let own = queries.others.is_none().then_some(query);
-                search.run(source.row(groups.first[query as usize]), own, queries.limit(query));
-                sink.take(query, &search.nearest);
-                done += groups.rows_in(query, query + 1) as usize;
+        let (mut search, mut rest, mut batch) =
+            (Search::<S, MEAN>::new(simd, self, rows, queries.k, job), run, Vec::<u32>::new());
+        while !rest.is_empty() {
+            let taken;
+            (taken, rest) =
+                rest.split_at(if queries.others.is_none() { search.together(rest) } else { rest.len().min(BATCH) });
+            batch.clear();
+            batch.extend(taken.iter().filter(|&&query| sink.wants(query)));
+            source.warm(batch.iter().map(|&query| groups.first[query as usize]));
+            if queries.others.is_none() {
+                search.run_within(batch.iter().map(|&query| (query, queries.limit(query))))?;
+            } else {
+                search
+                    .run(batch.iter().map(|&query| (source.row(groups.first[query as usize]), queries.limit(query))))?;
             }
+            batch.iter().enumerate().for_each(|(place, &query)| sink.take(query, search.nearest(place)));
         }
-        sink.finish();
-        job.advance(done);
-        Ok(())
+        Ok(search.leaves)
     }
 
     /// The groups `start..end`, at the distance of the first of them from `row`.

@@ -1,6 +1,7 @@
 //! A query as the filter sees it, and the margin that makes the filter safe.
 
-use super::sketch::{ABSENT, FAR, STRAY, Sketch, UNLIKE_ALL};
+use super::levels::{Aim, LevelTerm};
+use super::sketch::{FAR, Sketch};
 use crate::nearest::{NUMERIC_TOLERANCE, TOLERANCE};
 use crate::{Metric, Row};
 
@@ -12,31 +13,24 @@ pub struct NumberTerm {
     /// The column's place in the sketch.
     pub place: u32,
     pub value: f32,
-    pub missing: f32,
+    pub missing_root: f32,
 }
 
-/// Bytes are stored four times over, so that spreading one across a vector is a plain load.
-#[derive(Clone, Copy, Default)]
-pub struct LevelTerm {
-    pub column: u32,
-    pub plane: u32,
-    pub bit: u32,
-    pub byte: u32,
-    pub steps: u32,
-}
-
-#[derive(Default)]
-pub struct Probe {
-    /// The numbers that the query has. The first `complete` are in columns with nothing missing.
-    pub numbers: Vec<NumberTerm>,
-    pub complete: usize,
-    pub levels: Vec<LevelTerm>,
-    /// The columns in which the query has a rare level. The filter counts them as mismatches.
-    pub rare: Vec<u32>,
+pub struct Probe<'a> {
+    sketch: &'a Sketch,
+    metric: &'a Metric,
+    /// The query's numbers in columns with nothing missing, then in the others.
+    numbers: Box<[NumberTerm]>,
+    n_numbers: [usize; 2],
+    /// Every number before rounding to float32, with 0 for a missing one.
+    unrounded: Box<[f64]>,
+    levels: Box<[LevelTerm]>,
+    n_levels: usize,
+    /// Whether the query has a rare level. The filter counts that as a mismatch.
+    pub has_listed: bool,
+    pub steps: Option<&'a [u32]>,
     pub step: f32,
     per_step: f32,
-    /// The numbers before rounding to float32.
-    unrounded: Vec<f64>,
     /// What is added to the distance to every row that the tree is searched for.
     constant: f64,
     /// Turns a distance, less the constant, into the filter's units.
@@ -47,58 +41,102 @@ pub struct Probe {
     margin: f64,
 }
 
-impl Probe {
+impl<'a> Probe<'a> {
+    pub fn new(sketch: &'a Sketch, metric: &'a Metric) -> Self {
+        Self {
+            sketch,
+            metric,
+            numbers: vec![NumberTerm::default(); sketch.numbers.len()].into(),
+            n_numbers: [0; 2],
+            unrounded: vec![0.0; sketch.numbers.len()].into(),
+            levels: vec![LevelTerm::default(); sketch.categories.len()].into(),
+            n_levels: 0,
+            has_listed: false,
+            steps: sketch.steps.as_deref(),
+            step: sketch.step,
+            per_step: 1.0 / sketch.step,
+            constant: 0.0,
+            factor: 1.0 / sketch.unit,
+            slack: 0.0,
+            margin: 1.0 + (2 * sketch.numbers.len() + 32) as f64 * EPSILON,
+        }
+    }
+
     #[inline(always)]
-    pub fn aim<const MEAN: bool>(&mut self, row: Row, sketch: &Sketch, metric: &Metric) {
-        // The weight of the columns that the query has, for a mean; the cost of the others, for squares.
-        let (mut present, mut constant, mut size) = (0.0, 0.0, 0.0);
-        self.numbers.clear();
-        self.unrounded.clear();
-        self.complete = 0;
-        for (place, number) in sketch.numbers.iter().enumerate() {
+    pub fn numbers(&self) -> (&[NumberTerm], &[NumberTerm]) {
+        self.numbers[..self.n_numbers[1]].split_at(self.n_numbers[0])
+    }
+
+    #[inline(always)]
+    pub fn levels(&self) -> &[LevelTerm] {
+        &self.levels[..self.n_levels]
+    }
+
+    /// Terms are written unconditionally and kept by moving on, which avoids unpredictable branches.
+    #[inline(never)]
+    pub fn aim<const MEAN: bool>(&mut self, row: Row) {
+        let (sketch, metric) = (self.sketch, self.metric);
+        let (terms, mut size) = (&mut self.numbers[..sketch.numbers.len()], 0.0);
+        for (place, ((term, unrounded), number)) in
+            (0..).zip(terms.iter_mut().zip(&mut self.unrounded).zip(&sketch.numbers))
+        {
             let x = number.scaled(row.numbers[number.column]);
-            if x.is_nan() {
-                continue;
-            }
-            let x = x.clamp(-f64::from(FAR), f64::from(FAR));
+            *term = NumberTerm { place, value: x as f32, missing_root: number.missing_root };
+            *unrounded = x;
             size += if MEAN { x.abs() } else { x * x };
-            self.complete += usize::from(!number.incomplete);
-            self.unrounded.push(x);
-            self.numbers.push(NumberTerm { place: place as u32, value: x as f32, missing: number.missing });
         }
-        if MEAN || self.numbers.len() < row.numbers.len() {
-            for (column, x) in metric.numeric.iter().zip(row.numbers) {
-                if x.is_nan() { constant += column.missing } else { present += column.weight }
-            }
+        self.n_numbers = [sketch.n_complete, terms.len()];
+        if size.is_nan() || size > f64::from(FAR) {
+            size = self.drop_missing_and_rein_in::<MEAN>();
         }
-        self.levels.clear();
-        self.rare.clear();
-        for (column, (category, &code)) in sketch.categories.iter().zip(row.codes).enumerate() {
-            let mut level = category.level(code);
-            if level.byte == ABSENT || level.byte == STRAY {
-                if !category.groups_with(level).is_empty() {
-                    self.rare.push(column as u32);
-                }
-                if !MEAN || level.byte == ABSENT {
-                    constant += metric.categorical[column];
-                    continue;
-                }
-                level.byte = UNLIKE_ALL;
-            }
-            present += metric.categorical[column];
-            self.levels.push(LevelTerm {
-                column: column as u32,
-                plane: category.planes.start as u32 + u32::from(level.bit / 8),
-                bit: 0x0101_0101 << (level.bit % 8),
-                byte: 0x0101_0101 * u32::from(level.byte),
-                steps: 0x0101_0101 * u32::from(category.steps),
-            });
-        }
-        // No row shares more columns with the query than the query has, so that bounds a mean.
-        (self.constant, self.factor) = if MEAN { (0.0, present / sketch.unit) } else { (constant, 1.0 / sketch.unit) };
+        let kept = self.n_numbers[1];
         self.slack = Self::slack::<MEAN>(size);
-        self.margin = 1.0 + (2 * sketch.numbers.len() + 32) as f64 * EPSILON;
-        (self.step, self.per_step) = (sketch.step, 1.0 / sketch.step);
+        let mut constant = 0.0;
+        if kept < row.numbers.len() {
+            constant = metric
+                .numeric
+                .iter()
+                .zip(row.numbers)
+                .map(|(column, x)| if x.is_nan() { column.missing } else { 0.0 })
+                .sum();
+        }
+        let (terms, mut kept, mut has_listed) = (&mut *self.levels, 0, false);
+        for (column, ((category, &code), &weight)) in
+            sketch.categories.iter().zip(row.codes).zip(&metric.categorical).enumerate()
+        {
+            let mut add = |aim: &Aim| {
+                terms[kept] = aim.term;
+                kept += usize::from(aim.compared);
+                constant += aim.certain * weight;
+                has_listed |= aim.listed;
+            };
+            match category.ready(code) {
+                Some(aim) => add(aim),
+                None => add(&category.work_out(code, column, metric.form)),
+            }
+        }
+        (self.n_levels, self.has_listed) = (kept, has_listed);
+        if MEAN {
+            // No row shares more columns with the query than the query has, so that bounds a mean.
+            self.factor = metric.absent_and_present(row).1 / sketch.unit;
+        } else {
+            self.constant = constant;
+        }
+    }
+
+    /// Mend the terms of a query with missing or huge numbers, and give their size.
+    fn drop_missing_and_rein_in<const MEAN: bool>(&mut self) -> f64 {
+        let (mut kept, mut size) = (0, 0.0);
+        for (place, x) in self.unrounded.iter_mut().enumerate() {
+            let present = !x.is_nan();
+            *x = if present { x.clamp(-f64::from(FAR), f64::from(FAR)) } else { 0.0 };
+            self.numbers[kept] = NumberTerm { value: *x as f32, ..self.numbers[place] };
+            size += if MEAN { x.abs() } else { *x * *x };
+            kept += usize::from(present);
+            self.n_numbers[0] -= usize::from(!present & (place < self.sketch.n_complete));
+        }
+        self.n_numbers[1] = kept;
+        size
     }
 
     /// Rounding q and x moves q − x by at most ε(|q| + |x|) ≤ ε(2|q| + |q − x|). This is the first
@@ -112,15 +150,18 @@ impl Probe {
     /// Negative if no row of the tree can.
     #[inline(always)]
     pub fn limit<const MEAN: bool>(&self, kth: f64) -> f32 {
+        if kth == f64::INFINITY {
+            return f32::MAX;
+        }
         let free = kth - self.constant;
-        let free = (free + NUMERIC_TOLERANCE * free.max(0.0) + 4.0 * TOLERANCE * kth) * self.factor;
+        let free = (free + NUMERIC_TOLERANCE * free.abs() + 4.0 * TOLERANCE * kth) * self.factor;
         if free < 0.0 {
             return -1.0;
         }
         let radius = if MEAN { free } else { free.sqrt() };
         let slack = if self.slack * 8.0 > radius { self.slack_within::<MEAN>(radius) } else { self.slack };
         let limit = if MEAN { radius + slack } else { (radius + slack) * (radius + slack) };
-        // The last term covers underflow, and `min` turns the NaN of ∞ × 0 into no limit.
+        // The last term covers underflow.
         ((limit * self.margin) as f32 + f32::MIN_POSITIVE).min(f32::MAX)
     }
 
@@ -137,6 +178,7 @@ impl Probe {
             let radius = 2.0 * radius + x.abs() * 4.0 * f64::EPSILON;
             (**x - radius) as f32 != (**x + radius) as f32
         };
-        Self::slack::<MEAN>(self.unrounded.iter().filter(moves).map(|x| if MEAN { x.abs() } else { x * x }).sum())
+        let moving = self.unrounded.iter().filter(moves);
+        Self::slack::<MEAN>(moving.map(|x| if MEAN { x.abs() } else { x * x }).sum())
     }
 }

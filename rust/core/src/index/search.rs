@@ -1,177 +1,375 @@
-//! The traversal: from a query's own leaf outwards, the most promising child first.
+//! The traversal. A batch of similar queries goes through the tree together, from their own leaf
+//! outwards and the most promising child first.
+//!
+//! At each cell, one short loop after another whittles down the list of queries that it concerns.
+//! The loops do not branch on a query's result, so the processor works on several queries at once,
+//! and each cell is fetched from memory once for them all.
 
-use fearless_simd::{Simd, u32x16};
+use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
 
 use super::Index;
-use super::kernel::{LANE_BITS, key_limit, leaf_keys, next_key, node_keys};
+use super::kernel::{
+    LANE_BITS, NEVER, any_within, is_within, keys, leaf_bounds, leaf_counts, next_key, node_bounds, node_counts,
+};
 use super::probe::Probe;
-use super::tree::{Cell, Content, Node};
-use crate::{Found, MISSING, Nearest, Row, Rows};
+use super::tree::{Cell, Content, FAN, LEAF, Lanes, Leaf, Node, STRIP};
+use crate::work::Job;
+use crate::{Nearest, Result, Row, Rows};
 
-/// A node whose children are being visited in the order of their keys.
-struct Frame<'a, S: Simd> {
-    keys: [u32x16<S>; 1],
-    node: &'a Node,
-    /// Children with smaller keys are done.
-    floor: u32,
-}
+/// The most queries in a batch.
+pub const BATCH: usize = LEAF;
 
-/// One thread's search state, reused from query to query.
-pub struct Search<'a, S: Simd, const MEAN: bool> {
-    simd: S,
-    index: &'a Index,
-    rows: &'a Rows<'a>,
-    pub nearest: Nearest,
-    probe: Probe,
-    limit: f32,
-    stack: Vec<Frame<'a, S>>,
-    /// The cells from the root to the last query's leaf.
-    path: Vec<&'a Cell>,
-    listed: Vec<u32>,
-}
+/// Some of a batch's queries, with a bit for each place in it.
+#[derive(Clone, Copy)]
+struct List(u64);
 
-impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
-    pub fn new(simd: S, index: &'a Index, rows: &'a Rows<'a>, k: usize) -> Self {
-        let (nearest, probe, path) = (Nearest::new(k), Probe::default(), vec![&index.root]);
-        Self { simd, index, rows, nearest, probe, limit: 0.0, stack: Vec::new(), path, listed: Vec::new() }
-    }
+impl List {
+    const EMPTY: Self = Self(0);
 
-    /// Find the rows nearest to `row`, which is the first of the index's group `own` if one is given.
     #[inline(always)]
-    pub fn run(&mut self, row: Row, own: Option<u32>, limit: f64) {
-        let index = self.index;
-        self.nearest.reset(limit);
-        if index.groups.is_empty() {
-            return;
-        }
-        self.probe.aim::<MEAN>(row, &index.sketch, &index.metric);
-        if let Some(own) = own {
-            index.offer_duplicates(row, own, &mut self.nearest);
-        }
-        self.offer_rare(row, own);
-        self.limit = self.probe.limit::<MEAN>(self.nearest.kth());
-        let depth = own.map_or(1, |own| self.walk_to(own));
-        let mut done: Option<&Cell> = None;
-        for step in (0..depth).rev() {
-            // A tie is within a factor that is far smaller than this one.
-            if done.is_some_and(|done| self.nearest.kth() * (1.0 + 1e-9) < done.moat) {
-                break;
-            }
-            let cell = self.path[step];
-            self.explore(cell, done, row, own);
-            done = Some(cell);
-        }
-    }
-
-    /// Point the path at a group's leaf, and give its length.
-    #[inline(always)]
-    fn walk_to(&mut self, group: u32) -> usize {
-        while self.path.len() > 1 && !self.path[self.path.len() - 1].groups.contains(&group) {
-            self.path.pop();
-        }
-        while let Content::Node(node) = &self.path[self.path.len() - 1].content {
-            self.path.push(&node.children[node.children.partition_point(|child| child.groups.end <= group)]);
-        }
-        self.path.len()
-    }
-
-    /// Offer the groups that share a rare level with the query. The tree then passes over them.
-    #[inline(always)]
-    fn offer_rare(&mut self, row: Row, own: Option<u32>) {
-        self.listed.clear();
-        if self.probe.rare.is_empty() {
-            return;
-        }
-        for &column in &self.probe.rare {
-            let category = &self.index.sketch.categories[column as usize];
-            self.listed.extend(category.groups_with(category.level(row.codes[column as usize])));
-        }
-        self.listed.sort_unstable();
-        self.listed.dedup();
-        for &group in self.listed.iter().filter(|&&group| Some(group) != own) {
-            self.nearest.offer(self.index.measure(self.rows, row, group, group + 1));
-        }
+    fn push_if(&mut self, place: usize, wanted: bool) {
+        self.0 |= u64::from(wanted) << place;
     }
 
     #[inline(always)]
-    fn offer(&mut self, found: Found) {
-        if self.nearest.offer(found) {
-            self.limit = self.probe.limit::<MEAN>(self.nearest.kth());
-        }
-    }
-
-    /// Search `cell`, apart from its child `done`.
-    #[inline(always)]
-    fn explore(&mut self, mut cell: &'a Cell, done: Option<&Cell>, row: Row, own: Option<u32>) {
-        loop {
-            match &cell.content {
-                Content::Node(node) => {
-                    let keys = [node_keys::<S, MEAN>(self.simd, node, &self.probe)];
-                    self.stack.push(Frame { keys, node, floor: 0 });
-                }
-                Content::Leaf(leaf) => {
-                    if let Some(keys) =
-                        leaf_keys::<S, MEAN>(self.simd, leaf, cell.groups.len(), &self.probe, self.limit)
-                    {
-                        let mut floor = 0;
-                        while let Some(key) = next_key(&keys, floor, key_limit(self.limit)) {
-                            floor = key + 1;
-                            let group = cell.groups.start + (key & LANE_BITS);
-                            if Some(group) != own && !self.listed.contains(&group) {
-                                self.offer(self.index.measure(self.rows, row, group, group + 1));
-                            }
-                        }
-                    }
-                }
-            }
-            cell = loop {
-                let Some(frame) = self.stack.last_mut() else { return };
-                let Some(key) = next_key(&frame.keys, frame.floor, key_limit(self.limit)) else {
-                    self.stack.pop();
-                    continue;
-                };
-                frame.floor = key + 1;
-                let (node, lane) = (frame.node, (key & LANE_BITS) as usize);
-                let child = &node.children[lane];
-                if done.is_some_and(|done| std::ptr::eq(done, child)) {
-                    continue;
-                }
-                if !(self.nearest.is_crowded() && self.all_tie(node, lane, row)) {
-                    break child;
-                }
-                self.offer(self.index.measure(self.rows, row, child.groups.start, child.groups.end));
-            };
-        }
-    }
-
-    /// Whether every group under a child is at one distance from the query, so that a crowd of
-    /// ties can be taken whole instead of row by row.
-    fn all_tie(&self, node: &Node, lane: usize, row: Row) -> bool {
-        let child = &node.children[lane];
-        if self.listed.iter().any(|group| child.groups.contains(group)) {
-            return false;
-        }
-        let first = &self.index.groups.first[child.groups.start as usize..child.groups.end as usize];
-        child.varying.get_or_init(|| varying(self.rows, first)).iter().all(|&column| {
-            let Some(column) = (column as usize).checked_sub(row.numbers.len()) else {
-                return row.numbers[column as usize].is_nan();
-            };
-            // Under a mean, a child with a missing level holds every bit.
-            let term = self.probe.levels.iter().find(|term| term.column as usize == column);
-            row.codes[column] == MISSING
-                || term.is_none_or(|term| node.planes[term.plane as usize][lane] & term.bit as u8 == 0)
+    fn iter(self) -> impl Iterator<Item = usize> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let place = (rest != 0).then(|| rest.trailing_zeros() as usize % BATCH);
+            rest &= rest.wrapping_sub(1);
+            place
         })
     }
 }
 
-/// The columns in which the rows at `positions` are not all the same.
-fn varying(rows: &Rows, positions: &[u32]) -> Box<[u32]> {
-    let model = rows.row(positions[0]);
-    let numbers = model
-        .numbers
-        .iter()
-        .enumerate()
-        .map(|(j, x)| positions.iter().any(|&at| rows.number(at, j).to_bits() != x.to_bits()));
-    let codes = model.codes.iter().enumerate().map(|(j, &code)| positions.iter().any(|&at| rows.code(at, j) != code));
-    (0..).zip(numbers.chain(codes)).filter_map(|(column, varies)| varies.then_some(column)).collect()
+struct Query<'a> {
+    row: Row<'a>,
+    probe: Probe<'a>,
+    nearest: Nearest,
+    /// The groups that share a rare level with it. They are offered first, and the tree passes over them.
+    listed: Vec<u32>,
+}
+
+/// A node's bounds for each query of a batch.
+type NodeBounds = [[Lanes; FAN / STRIP]; BATCH];
+
+/// One thread's search state, reused from batch to batch.
+pub struct Search<'a, S: Simd, const MEAN: bool> {
+    simd: S,
+    index: &'a Index,
+    rows: &'a Rows<'a>,
+    job: &'a Job,
+    k: usize,
+    queries: Vec<Query<'a>>,
+    /// For each query: its filter limit, and the most category steps that are within it.
+    limits: [f32; BATCH],
+    steps: [u8; BATCH],
+    /// The first group of the leaf that it started in, and its own lane there, if it has one.
+    homes: [u32; BATCH],
+    own_lanes: [u64; BATCH],
+    crowded: bool,
+    counts: [[u8; LEAF]; BATCH],
+    keys: [[u32x16<S>; LEAF / STRIP]; BATCH],
+    spare_bounds: Vec<Box<NodeBounds>>,
+    /// The cells from the root to the last batch's leaf, each with its lane in its parent.
+    path: Vec<(&'a Cell, usize)>,
+    /// How many times a query has looked into a leaf.
+    pub leaves: usize,
+}
+
+impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
+    pub fn new(simd: S, index: &'a Index, rows: &'a Rows<'a>, k: usize, job: &'a Job) -> Self {
+        Self {
+            simd,
+            index,
+            rows,
+            job,
+            k,
+            queries: Vec::with_capacity(BATCH),
+            limits: [0.0; BATCH],
+            steps: [0; BATCH],
+            homes: [0; BATCH],
+            own_lanes: [0; BATCH],
+            crowded: false,
+            counts: [[0; LEAF]; BATCH],
+            keys: [[u32x16::splat(simd, NEVER); LEAF / STRIP]; BATCH],
+            spare_bounds: Vec::new(),
+            path: vec![(&index.root, 0)],
+            leaves: 0,
+        }
+    }
+
+    /// What the last batch found for the query at a place in it.
+    pub fn nearest(&self, place: usize) -> &Nearest {
+        &self.queries[place].nearest
+    }
+
+    /// How many of the index's own `groups`, from the first, share a leaf and can go in one batch.
+    pub fn together(&mut self, groups: &[u32]) -> usize {
+        while self.path.len() > 1 && !self.path[self.path.len() - 1].0.groups.contains(&groups[0]) {
+            self.path.pop();
+        }
+        while let Content::Node(node) = &self.path[self.path.len() - 1].0.content {
+            let lane = node.children.partition_point(|child| child.groups.end <= groups[0]);
+            self.path.push((&node.children[lane], lane));
+        }
+        let leaf = &self.path[self.path.len() - 1].0.groups;
+        groups.iter().take(BATCH).take_while(|group| leaf.contains(group)).count()
+    }
+
+    /// Search for some of the index's own groups, each with its limit, which `together` has just counted.
+    pub fn run_within(&mut self, groups: impl Iterator<Item = (u32, f64)>) -> Result<()> {
+        let (mut list, home) = (List::EMPTY, self.path[self.path.len() - 1].0);
+        for (place, (group, limit)) in groups.enumerate() {
+            self.start(place, self.rows.row(self.index.groups.first[group as usize]), Some(group), limit);
+            (self.homes[place], self.own_lanes[place]) = (u32::MAX, 1 << (group - home.groups.start));
+            list.push_if(place, true);
+        }
+        let mut done = 0;
+        for step in (0..self.path.len()).rev() {
+            let ((cell, lane), mut open) = (self.path[step], List::EMPTY);
+            self.visit(cell, done, list)?;
+            // A tie is within a factor that is far smaller than this one.
+            list.iter().for_each(|place| open.push_if(place, self.nearest(place).kth() * (1.0 + 1e-9) >= cell.moat));
+            (list, done, self.own_lanes) = (open, 1 << lane, [0; BATCH]);
+        }
+        self.crowded = false;
+        Ok(())
+    }
+
+    /// Search for up to `BATCH` other rows, each with its limit.
+    pub fn run(&mut self, rows: impl Iterator<Item = (Row<'a>, f64)>) -> Result<()> {
+        let mut list = List::EMPTY;
+        for (place, (row, limit)) in rows.enumerate() {
+            self.start(place, row, None, limit);
+            let (mut alone, home) = (
+                List::EMPTY,
+                self.simd.vectorize(
+                    #[inline(always)]
+                    || self.descend(place),
+                ),
+            );
+            alone.push_if(place, true);
+            self.homes[place] = u32::MAX;
+            self.visit(home, 0, alone)?;
+            self.homes[place] = home.groups.start;
+            list.push_if(place, true);
+        }
+        self.visit(&self.index.root, 0, list)?;
+        self.crowded = false;
+        Ok(())
+    }
+
+    fn start(&mut self, place: usize, row: Row<'a>, own: Option<u32>, limit: f64) {
+        let index = self.index;
+        if place == self.queries.len() {
+            let probe = Probe::new(&index.sketch, &index.metric);
+            self.queries.push(Query { row, probe, nearest: Nearest::new(self.k), listed: Vec::new() });
+        }
+        let query = &mut self.queries[place];
+        query.row = row;
+        query.nearest.reset(limit);
+        query.probe.aim::<MEAN>(row);
+        query.listed.clear();
+        if let Some(own) = own {
+            index.offer_duplicates(row, own, &mut query.nearest);
+        }
+        if query.probe.has_listed {
+            for (category, &code) in index.sketch.categories.iter().zip(row.codes) {
+                query.listed.extend(category.groups_with(category.level(code)));
+            }
+            query.listed.sort_unstable();
+            query.listed.dedup();
+            for &group in query.listed.iter().filter(|&&group| Some(group) != own) {
+                query.nearest.offer(index.measure(self.rows, row, group, group + 1));
+            }
+        }
+        self.tighten(place);
+    }
+
+    #[inline(always)]
+    fn tighten(&mut self, place: usize) {
+        let query = &self.queries[place];
+        self.limits[place] = query.probe.limit::<MEAN>(query.nearest.kth());
+        self.steps[place] = query.probe.steps_within(self.limits[place]);
+    }
+
+    /// The leaf that a query reaches by always taking the most promising child.
+    #[inline(always)]
+    fn descend(&self, place: usize) -> &'a Cell {
+        let (simd, probe, mut cell) = (self.simd, &self.queries[place].probe, &self.index.root);
+        while let Content::Node(node) = &cell.content {
+            let bounds = node_bounds::<S, MEAN>(simd, node, node_counts(simd, node, probe).as_slice(), probe);
+            cell = &node.children[(next_key(&keys(simd, bounds, lanes(node.children.len())), 0) & LANE_BITS) as usize];
+        }
+        cell
+    }
+
+    /// Search `cell` for the listed queries, apart from its children in `done`.
+    #[inline(never)]
+    fn visit(&mut self, cell: &'a Cell, done: u64, list: List) -> Result<()> {
+        let simd = self.simd;
+        match &cell.content {
+            _ if list.0 == 0 || cell.groups.is_empty() => {}
+            Content::Node(node) => {
+                return simd.vectorize(
+                    #[inline(always)]
+                    || self.node(node, lanes(node.children.len()) & !done, list),
+                );
+            }
+            Content::Leaf(leaf) => match leaf.strips {
+                1 => simd.vectorize(
+                    #[inline(always)]
+                    || self.leaf::<1>(cell, leaf, list),
+                ),
+                2 => simd.vectorize(
+                    #[inline(always)]
+                    || self.leaf::<2>(cell, leaf, list),
+                ),
+                3 => simd.vectorize(
+                    #[inline(always)]
+                    || self.leaf::<3>(cell, leaf, list),
+                ),
+                _ => simd.vectorize(
+                    #[inline(always)]
+                    || self.leaf::<4>(cell, leaf, list),
+                ),
+            },
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn node(&mut self, node: &'a Node, wanted: u64, list: List) -> Result<()> {
+        self.job.check()?;
+        let (simd, mut counted, mut children) = (self.simd, List::EMPTY, [0; BATCH]);
+        for place in list.iter() {
+            let counts = node_counts(simd, node, &self.queries[place].probe);
+            counts.store_slice(&mut self.counts[place][..FAN]);
+            counted.push_if(place, counts.simd_le(self.steps[place]).to_bitmask() & wanted != 0);
+        }
+        if counted.0 == 0 {
+            return Ok(());
+        }
+        let mut bounds =
+            self.spare_bounds.pop().unwrap_or_else(|| Box::new([[Lanes([0.0; STRIP]); FAN / STRIP]; BATCH]));
+        let (mut least, mut open) = ([f32x16::splat(simd, f32::MAX); FAN / STRIP], 0);
+        for place in counted.iter() {
+            let (sums, mut within) =
+                (node_bounds::<S, MEAN>(simd, node, &self.counts[place], &self.queries[place].probe), 0);
+            for (strip, sum) in sums.into_iter().enumerate() {
+                sum.store_array(&mut bounds[place][strip].0);
+                least[strip] = least[strip].min(sum);
+                within |= sum.simd_le(self.limits[place]).to_bitmask() << (strip * STRIP);
+            }
+            children[place] = within as u32;
+            open |= within & wanted;
+        }
+        let (order, mut floor) = (keys(simd, least, open), 0);
+        for _ in 0..open.count_ones() {
+            floor = next_key(&order, floor) + 1;
+            let (lane, mut next) = (((floor - 1) & LANE_BITS) as usize % FAN, List::EMPTY);
+            let mut concerned = 0;
+            for (strip, children) in children.as_chunks::<STRIP>().0.iter().enumerate() {
+                let bits = (u32x16::load_array_ref(simd, children) << (31 - lane as u32)).cast_signed();
+                concerned |= bits.simd_lt(0).to_bitmask() << (strip * STRIP);
+            }
+            // Limits may have fallen since.
+            for place in List(concerned).iter() {
+                next.push_if(place, bounds[place][lane / STRIP].0[lane % STRIP] <= self.limits[place]);
+            }
+            if self.crowded {
+                next = self.without_crowds(node, lane, next);
+            }
+            self.visit(&node.children[lane], 0, next)?;
+        }
+        self.spare_bounds.push(bounds);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn leaf<const STRIPS: usize>(&mut self, cell: &Cell, leaf: &Leaf, list: List) {
+        let (simd, start, used) = (self.simd, cell.groups.start, lanes(cell.groups.len()));
+        let (mut counted, mut bounded, mut firsts) = (List::EMPTY, List::EMPTY, [[NEVER; 2]; BATCH]);
+        self.leaves += list.0.count_ones() as usize;
+        for place in list.iter() {
+            let counts = leaf_counts::<S, MEAN>(simd, leaf, &self.queries[place].probe);
+            counts.store_array(&mut self.counts[place]);
+            let within = counts.simd_le(self.steps[place]).to_bitmask() & used & !self.own_lanes[place];
+            counted.push_if(place, (within != 0) & (self.homes[place] != start));
+        }
+        for place in counted.iter() {
+            let sums = leaf_bounds::<S, MEAN, STRIPS>(
+                simd,
+                leaf,
+                &self.counts[place],
+                &self.queries[place].probe,
+                self.limits[place],
+            );
+            self.keys[place].iter_mut().zip(sums).for_each(|(stored, sum)| *stored = sum.bitcast());
+            bounded.push_if(place, any_within(&sums, self.limits[place]));
+        }
+        for place in bounded.iter() {
+            let keys = keys::<S, STRIPS>(
+                simd,
+                std::array::from_fn(|strip| self.keys[place][strip].bitcast()),
+                used & !self.own_lanes[place],
+            );
+            self.keys[place][..STRIPS].copy_from_slice(&keys);
+            let first = next_key(&keys, 0);
+            firsts[place] = [first, next_key(&keys, first + 1)];
+        }
+        for place in bounded.iter() {
+            self.measure(place, start, firsts[place][0]);
+        }
+        let mut more = List::EMPTY;
+        for place in bounded.iter() {
+            self.tighten(place);
+            more.push_if(place, is_within(firsts[place][1], self.limits[place]));
+        }
+        for place in more.iter() {
+            let (mut key, keys) =
+                (firsts[place][1], std::array::from_fn::<_, STRIPS, _>(|strip| self.keys[place][strip]));
+            while is_within(key, self.limits[place]) {
+                if self.measure(place, start, key) {
+                    self.tighten(place);
+                }
+                key = next_key(&keys, key + 1);
+            }
+            self.crowded |= self.queries[place].nearest.is_crowded();
+        }
+    }
+
+    /// Measure the group that a key stands for. Returns whether the query's k-th value fell.
+    #[inline(always)]
+    fn measure(&mut self, place: usize, start: u32, key: u32) -> bool {
+        let (query, group) = (&mut self.queries[place], start + (key & LANE_BITS));
+        is_within(key, self.limits[place])
+            && (query.listed.is_empty() || !query.listed.contains(&group))
+            && query.nearest.offer(self.index.measure(self.rows, query.row, group, group + 1))
+    }
+
+    /// Offer a child whole to each query for which all of its groups tie, and list the other queries.
+    #[inline(never)]
+    fn without_crowds(&mut self, node: &Node, lane: usize, list: List) -> List {
+        let (groups, mut rest) = (&node.children[lane].groups, List::EMPTY);
+        for place in list.iter() {
+            let query = &self.queries[place];
+            let seen = groups.contains(&self.homes[place]) || query.listed.iter().any(|group| groups.contains(group));
+            if query.nearest.is_crowded() && !seen && self.index.all_tie(self.rows, node, lane, query.row) {
+                let found = self.index.measure(self.rows, query.row, groups.start, groups.end);
+                self.queries[place].nearest.offer(found);
+                self.tighten(place);
+            } else {
+                rest.push_if(place, true);
+            }
+        }
+        rest
+    }
+}
+
+/// A bit for each of the first `len` lanes, of which there is at least one.
+#[inline(always)]
+fn lanes(len: usize) -> u64 {
+    u64::MAX >> (64 - len)
 }

@@ -4,43 +4,45 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::sketch::{ABSENT, FAR, Sketch};
+use super::levels::ABSENT;
+use super::sketch::{FAR, Sketch};
 use crate::split::{Part, Rule};
 use crate::work::{Job, join};
 use crate::{Form, Metric, Result, Rows};
 
 /// The most groups in a leaf.
 pub const LEAF: usize = 64;
-/// The most children of a node, and the number of float32 lanes that the kernel works in.
-pub const FAN: usize = 16;
-pub const STRIPS: usize = LEAF / FAN;
+/// The most children of a node.
+pub const FAN: usize = 32;
+/// The number of float32 lanes that the kernel works in.
+pub const STRIP: usize = 16;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Lanes(pub [f32; FAN]);
+pub struct Lanes(pub [f32; STRIP]);
 
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Bytes(pub [u8; LEAF]);
+#[repr(align(32))]
+pub struct Bytes<const N: usize>(pub [u8; N]);
 
-/// The extent of one numeric column in each child.
+/// The extent of one numeric column in some children. A child with only missing values is at `FAR`.
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub low: Lanes,
     pub high: Lanes,
-    /// The cost of a missing value where the child has one, else infinity.
-    pub cap: Lanes,
 }
 
 pub struct Leaf {
-    pub numbers: Box<[[Lanes; STRIPS]]>,
-    pub bytes: Box<[Bytes]>,
+    /// `strips` of lanes for each column. A missing number, and an unused lane, is stored as `FAR`.
+    pub numbers: Box<[Lanes]>,
+    pub strips: usize,
+    pub bytes: Box<[Bytes<LEAF>]>,
 }
 
 pub struct Node {
-    pub extents: Box<[Extent]>,
+    pub extents: Box<[[Extent; FAN / STRIP]]>,
     /// Each child's sets of levels, eight levels to a byte.
-    pub planes: Box<[[u8; FAN]]>,
+    pub planes: Box<[Bytes<FAN>]>,
     pub children: Box<[Cell]>,
 }
 
@@ -62,8 +64,8 @@ pub struct Cell {
 /// A cell that awaits its parent, with the bounds that the parent will store.
 struct Bounded {
     cell: Cell,
-    /// The low, high and cap of each number.
-    extents: Vec<[f32; 3]>,
+    /// The low and high of each number.
+    extents: Vec<[f32; 2]>,
     planes: Vec<u8>,
 }
 
@@ -109,43 +111,38 @@ impl Builder<'_> {
         }
     }
 
-    #[inline(always)]
     fn leaf(&self, groups: Range<usize>, moat: f64) -> Bounded {
-        let sketch = self.sketch;
-        let mut numbers = vec![[Lanes([FAR; FAN]); STRIPS]; sketch.numbers.len()];
-        let mut bytes = vec![Bytes([ABSENT; LEAF]); sketch.categories.len()];
+        let (sketch, positions, mean) = (self.sketch, &self.first[groups.clone()], self.metric.form == Form::Mean);
+        let strips = positions.len().div_ceil(STRIP).max(1);
+        self.rows.warm(positions.iter().copied());
+        let mut numbers = vec![Lanes([FAR; STRIP]); strips * sketch.numbers.len()];
         let mut extents = Vec::with_capacity(sketch.numbers.len());
-        let mut planes = vec![0; sketch.n_planes];
-        let positions = &self.first[groups.clone()];
-        for (number, strips) in sketch.numbers.iter().zip(&mut numbers) {
-            let (mut low, mut high, mut incomplete) = (FAR, -FAR, false);
-            for (lane, &position) in positions.iter().enumerate().take(LEAF) {
-                let x = number.scaled(self.rows.number(position, number.column)) as f32;
-                strips[lane / FAN].0[lane % FAN] = x;
-                low = if x < low { x } else { low };
-                high = if x > high { x } else { high };
-                incomplete |= x.is_nan();
-            }
-            extents.push([low, high, if incomplete { number.missing } else { f32::INFINITY }]);
-        }
-        for (column, (category, bytes)) in sketch.categories.iter().zip(&mut bytes).enumerate() {
-            let planes = &mut planes[category.planes.clone()];
-            let mut low_bits = 0u64;
-            for (byte, &position) in bytes.0.iter_mut().zip(positions) {
-                let level = category.level(self.rows.code(position, column));
-                *byte = level.byte;
-                match level.bit {
-                    bit @ ..64 => low_bits |= 1 << bit,
-                    bit => planes[usize::from(bit / 8)] |= 1 << (bit % 8),
+        for (number, strips) in sketch.numbers.iter().zip(numbers.chunks_mut(strips)) {
+            let (mut values, column) = ([f64::NAN; LEAF], self.rows.numbers_of(number.column));
+            values.iter_mut().zip(positions).for_each(|(value, &position)| *value = column(position));
+            let (mut lows, mut highs) = ([FAR; STRIP], [-FAR; STRIP]);
+            for (strip, values) in strips.iter_mut().zip(values.as_chunks::<STRIP>().0) {
+                for lane in 0..STRIP {
+                    let x = number.scaled(values[lane]) as f32;
+                    strip.0[lane] = least(x, FAR);
+                    (lows[lane], highs[lane]) = (least(x, lows[lane]), greatest(x, highs[lane]));
                 }
             }
-            planes.iter_mut().zip((low_bits & !1).to_le_bytes()).for_each(|(plane, bits)| *plane = bits);
-            if self.metric.form == Form::Mean && bytes.0[..positions.len()].contains(&ABSENT) {
-                // A mean leaves missing values out, so they may match anything.
+            // A mean leaves missing values out, so they may match anything.
+            let open = mean && number.incomplete && values[..positions.len()].iter().any(|x| x.is_nan());
+            extents.push(if open { [-FAR, FAR] } else { [fold(lows, least), fold(highs, greatest)] });
+        }
+        let mut bytes = vec![Bytes([ABSENT; LEAF]); sketch.categories.len()];
+        let mut planes = vec![0; sketch.n_planes];
+        for (column, (category, bytes)) in sketch.categories.iter().zip(&mut bytes).enumerate() {
+            let (planes, column) =
+                (&mut planes[category.first_plane..][..category.n_planes], self.rows.codes_of(column));
+            category.shrink(positions.iter().map(|&position| column(position)), &mut bytes.0, planes);
+            if mean && bytes.0[..positions.len()].contains(&ABSENT) {
                 planes.fill(u8::MAX);
             }
         }
-        let content = Content::Leaf(Leaf { numbers: numbers.into(), bytes: bytes.into() });
+        let content = Content::Leaf(Leaf { numbers: numbers.into(), strips, bytes: bytes.into() });
         let cell = Cell { groups: groups.start as u32..groups.end as u32, content, moat, varying: OnceLock::new() };
         Bounded { cell, extents, planes }
     }
@@ -155,17 +152,18 @@ impl Builder<'_> {
         if children.len() == 1 {
             return children.remove(0);
         }
-        let blank = Lanes([0.0; FAN]);
-        let mut stored = vec![Extent { low: blank, high: blank, cap: blank }; self.sketch.numbers.len()];
-        let mut stored_planes = vec![[0; FAN]; self.sketch.n_planes];
+        let blank = Extent { low: Lanes([FAR; STRIP]), high: Lanes([FAR; STRIP]) };
+        let mut stored = vec![[blank; FAN / STRIP]; self.sketch.numbers.len()];
+        let mut stored_planes = vec![Bytes([0; FAN]); self.sketch.n_planes];
         let (mut extents, mut planes) = (children[0].extents.clone(), children[0].planes.clone());
         for (lane, child) in children.iter().enumerate() {
-            for ((stored, all), &[low, high, cap]) in stored.iter_mut().zip(&mut extents).zip(&child.extents) {
-                (stored.low.0[lane], stored.high.0[lane], stored.cap.0[lane]) = (low, high, cap);
-                *all = [all[0].min(low), all[1].max(high), all[2].min(cap)];
+            for ((stored, all), &[low, high]) in stored.iter_mut().zip(&mut extents).zip(&child.extents) {
+                let stored = &mut stored[lane / STRIP];
+                (stored.low.0[lane % STRIP], stored.high.0[lane % STRIP]) = (low, high);
+                *all = [least(all[0], low), greatest(all[1], high)];
             }
             for ((stored, all), &bits) in stored_planes.iter_mut().zip(&mut planes).zip(&child.planes) {
-                stored[lane] = bits;
+                stored.0[lane] = bits;
                 *all |= bits;
             }
         }
@@ -174,4 +172,26 @@ impl Builder<'_> {
         let content = Content::Node(Node { extents: stored.into(), planes: stored_planes.into(), children });
         Bounded { cell: Cell { groups, content, moat, varying: OnceLock::new() }, extents, planes }
     }
+}
+
+/// `b` if `a` is NaN. Unlike `f32::min`, this is one instruction.
+#[inline(always)]
+fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn greatest(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+/// Folds by halves, which the compiler can do in vectors.
+#[inline(always)]
+fn fold(mut lanes: [f32; STRIP], pick: impl Fn(f32, f32) -> f32) -> f32 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = pick(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
 }
