@@ -1,6 +1,7 @@
 """What the benchmarks share: tables, timing, and figures beside their targets."""
 
 import argparse
+import threading
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
 
 def parser(description: str | None, tables: bool = True) -> argparse.ArgumentParser:
@@ -34,6 +36,25 @@ def timed(work: Callable[[], Any], seconds: float = 0.5, most: int = 7) -> tuple
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def peak_memory(work: Callable[[], Any], process: psutil.Process | None = None) -> int:
+    """How far a process's resident memory rises during some work, sampled every two milliseconds."""
+    process, done = process or psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.002):
+            sizes.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        work()
+    finally:
+        done.set()
+        watcher.join()
+    return max(*sizes, process.memory_info().rss) - sizes[0]
 
 
 def geometric_mean(values: Iterable[float]) -> float:

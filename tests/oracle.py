@@ -143,24 +143,19 @@ def number_by_first_row(labels):
     return pd.factorize(np.asarray(labels))[0]
 
 
-def nearest_rows(X, rows):
-    """The arcs of some rows of a table that is too large for all pairs."""
-    blank = empty(X)
-    X = X.apply(lambda column: column if is_numeric(column) else column.astype("category"))
-    columns = []
-    for _, column in X.items():
-        values = column.to_numpy(dtype=float, na_value=np.nan) if is_numeric(column) else column.cat.codes.to_numpy()
-        columns.append((values, (column.max() - column.min()) if is_numeric(column) else None))
-    for row in rows:
-        numeric, rest = np.zeros((2, len(X)))
-        for values, spread in columns:
-            if spread is None:
-                rest += (values != values[row]) | (values < 0)
-            else:
-                terms = ((values - values[row]) / (spread or 1)) ** 2
-                missing = np.isnan(terms)
+def nearest_rows(X, among, asked):
+    """Under HEOM, the arcs of the rows `among[asked]` within `among`, one row at a time, for large tables."""
+    numbers = X[[name for name in X if is_numeric(X[name])]].astype(float)
+    spreads = (numbers.max() - numbers.min()).replace(0, 1).to_numpy()
+    codes = np.array([pd.factorize(X[name])[0] for name in X if name not in numbers], np.int32).reshape(-1, len(X))
+    numbers, codes, blank = numbers.to_numpy()[among].T.copy(), codes[:, among].copy(), empty(X)[among]
+    for row in asked:
+        numeric, rest = np.zeros(len(among)), ((codes != codes[:, [row]]) | (codes[:, [row]] < 0)).sum(axis=0)
+        for values, spread in zip(numbers, spreads, strict=True):
+            terms = ((values - values[row]) / spread) ** 2
+            if (missing := np.isnan(terms)).any():
                 terms[missing] = 0
-                numeric += terms
                 rest += missing
-        allowed = np.flatnonzero(~blank & ~blank[row] & (np.arange(len(X)) != row))
+            numeric += terms
+        allowed = np.flatnonzero(~blank & ~blank[row] & (np.arange(len(among)) != row))
         yield next(places(numeric + rest, numeric, allowed), [])

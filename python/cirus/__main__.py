@@ -1,4 +1,4 @@
-from cirus.cli import main
+from cirus.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="cirus")
+    run()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from cirus._types import Floats, Ints
+from cirus._types import Floats, Ints, record
 from cirus.errors import MetricError, suggest
 from cirus.runtime import require_memory
 from cirus.tables.encoding import MISSING, Encoded, Encoder
@@ -14,7 +14,7 @@ from cirus.tables.labels import Labels
 from cirus.tables.schema import Roles
 
 
-@dataclass(frozen=True)
+@record
 class Terms:
     """A fitted distance, as the core takes it."""
 
@@ -42,7 +42,7 @@ class Terms:
         return Encoded(np.ascontiguousarray(np.hstack([rows.numbers, *parts])), present[:, None].copy())
 
 
-@dataclass(frozen=True)
+@record
 class Statistics:
     """What HVDM knows of some rows. Those of two parts of a table add up."""
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class CirusError(Exception):
@@ -68,6 +67,8 @@ def quote(name: object) -> str:
 
 def suggest(name: object, known: Iterable[object]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else the first few."""
+    from difflib import get_close_matches
+
     names = list(known)
     folded = {str(other).casefold(): other for other in names}
     if close := get_close_matches(str(name).casefold(), folded, n=1):

@@ -5,12 +5,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from cirus import _core
+from cirus._types import record
 from cirus.errors import ParameterError, TooLargeError
 
 # Below this many cells a job ends before threads could take it over.
@@ -67,7 +67,7 @@ class Progress:
         return slow and sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
 
 
-@dataclass(frozen=True)
+@record
 class Runtime:
     """How the core is to run. It is resolved at each call, so a pickled model suits the machine that loads it."""
 

@@ -1,5 +1,10 @@
 """The `cirus` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
+import os
+import sys
+
 import click
 
 from cirus.cli.common import Commands
@@ -21,3 +26,14 @@ def main() -> None:
       cirus resample customers.csv --target churn -o balanced.csv --seed 0
       cirus compare customers.csv --target churn -o report.html
     """
+
+
+def run() -> None:
+    """The program's entry point. On a small table, most of the time goes on starting and stopping."""
+    # Imports make many objects and no garbage, and nothing needs collecting on the way out.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if "compare" not in sys.argv:
+        # OpenBLAS would start threads that spin on the cores which the reader and the search need.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    main(prog_name="cirus")

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cirus._types import Mask
+from cirus._types import Mask, record
 from cirus.tables import arrow
 
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
@@ -22,7 +21,7 @@ _SHAPES = {
 _TIME = r"( \d\d?:\d\d(:\d\d)?( [AaPp][Mm])?)?"
 
 
-@dataclass(frozen=True)
+@record
 class Spelling:
     """One way to read a column's distinct texts as dates."""
 

@@ -94,15 +94,16 @@ def _totals_word(columns: list[pa.ChunkedArray], row: int) -> str | None:
 
 
 def _subset(grid: Grid, rows: Ints, used: list[int]) -> Grid:
+    whole = rows[-1] == len(rows) - 1
+
     def cut(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-        whole = rows[-1] == len(rows) - 1
         return [columns[at][: len(rows)] if whole else arrow.take(columns[at], rows) for at in used]
 
     return replace(
         grid,
         header=[grid.header[at] for at in used],
         columns=cut(grid.columns),
-        lines=grid.lines[rows],
+        lines=grid.lines[: len(rows)] if whole else grid.lines[rows],
         objects=grid.objects and [[grid.objects[at][row] for row in rows.tolist()] for at in used],
         exact=grid.exact and cut(grid.exact),
     )

@@ -3,12 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cirus._types import Mask
+from cirus._types import Mask, record
 from cirus.tables import arrow
 
 _CURRENCY = "[$€£¥₹]"
@@ -27,7 +26,7 @@ def _pattern(decimal: str) -> str:
     return rf"^([-+]?(({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?|{_EXPONENT})$"
 
 
-@dataclass(frozen=True)
+@record
 class Spelling:
     """One way to read a column's distinct texts as numbers."""
 

@@ -4,27 +4,27 @@ import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cirus._types import Ints
+from cirus import _core
+from cirus._types import Ints, record
 from cirus.errors import ColumnError, FileError, quote
 from cirus.io import dates, numbers
 from cirus.io.source import Grid, Parsed, ReadOptions, Source, clean, find_column
-from cirus.runtime import available_cores
+from cirus.runtime import INLINE, available_cores
 from cirus.tables import arrow
-from cirus.tables.columns import read_column
 from cirus.tables.schema import names_an_identifier
 
 Spelling: TypeAlias = numbers.Spelling | dates.Spelling
 Wish: TypeAlias = Literal["infer", "lenient", "number", "text"]
 
 
-@dataclass
+@record
 class Cells:
     """A text column as its distinct cleaned texts, with null for the missing ones."""
 
@@ -34,12 +34,10 @@ class Cells:
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray, markers: list[str]) -> "Cells":
-        levels = read_column("", cells).as_levels()
-        codes = levels.codes()
-        codes[codes < 0] = levels.count
-        rows = np.zeros(levels.count + 1, np.int64)
-        rows[codes] = np.arange(len(codes))
-        texts = arrow.take(cells, rows[:-1]).combine_chunks()
+        ((codes, first),) = _core.factorize_text([cells.chunks], INLINE)
+        codes[codes < 0] = len(first)
+        # Levels mostly appear early, and taking from fewer chunks is quicker.
+        texts = arrow.take(cells[: int(first.max(initial=0)) + 1], first).combine_chunks()
         if arrow.is_ascii(texts):
             texts = pc.ascii_trim_whitespace(texts)
         else:
@@ -60,7 +58,7 @@ def _without(texts: pa.Array, markers: list[str]) -> pa.Array:
     return pc.if_else(marked, pa.nulls(1, pa.string())[0], texts) if pc.any(marked).as_py() else texts
 
 
-@dataclass
+@record
 class Reading:
     """One column on its way to being typed."""
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from cirus._types import Ints
+from cirus._types import Ints, record
 from cirus.errors import ColumnError, quote, suggest
 
 MISSING_MARKERS = (
@@ -45,7 +45,7 @@ class ReadOptions:
         return ["", *(marker for marker in (*MISSING_MARKERS, *self.missing) if marker not in self.not_missing)]
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     separator: str = ","
     line_end: str = "\n"
@@ -53,7 +53,7 @@ class Dialect:
     encoding: str | None = None
 
 
-@dataclass
+@record
 class Grid:
     """A file's cells as text, with null for an empty one."""
 
@@ -71,7 +71,7 @@ class Grid:
     """Text to parse in place of `columns`, where the file knows more than their spelling shows."""
 
 
-@dataclass(frozen=True)
+@record
 class Parsed:
     """One column of a grid, typed."""
 
@@ -83,7 +83,7 @@ class Parsed:
     decimal_comma: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     """A file that has been read."""
 

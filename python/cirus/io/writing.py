@@ -6,14 +6,14 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from cirus._types import Array, Ints
+from cirus._types import Array, Ints, record
 from cirus.errors import ColumnError, FileError, quote, suggest
 from cirus.io.source import Dialect, Source
 from cirus.tables import arrow
@@ -55,7 +55,7 @@ def with_columns(table: pa.Table, added: Mapping[str, Array]) -> pa.Table:
     return table
 
 
-@dataclass(frozen=True)
+@record
 class Excerpt:
     """Some rows of a source, ready to be written in any format."""
 

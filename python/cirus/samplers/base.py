@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cirus._types import Floats, Ints, Mask
+from cirus._types import Floats, Ints, Mask, record
 from cirus.distances import HEOM, Metric, built_in
 from cirus.errors import MetricError, warn
 from cirus.options import random_stream
@@ -28,7 +28,7 @@ from cirus.tables.schema import Schema
 TINY_CLASS = 10
 
 
-@dataclass
+@record
 class Task:
     """One table to resample, checked and ready."""
 
@@ -96,7 +96,7 @@ def lowest(scores: Floats, count: int, random: "np.random.RandomState") -> Ints:
     return np.concatenate([below, random.choice(np.flatnonzero(tied), count - len(below), replace=False)])
 
 
-@dataclass(frozen=True)
+@record
 class Selection:
     rows: Ints
     weights: Floats | None = None

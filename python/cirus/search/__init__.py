@@ -8,7 +8,6 @@ from typing import Any
 
 from cirus.distances import Metric, built_in
 from cirus.runtime import Runtime
-from cirus.search.blocks import BlockSpace
 from cirus.search.encoded import EncodedSpace
 from cirus.search.space import Space
 from cirus.tables.frames import as_frame
@@ -20,4 +19,6 @@ def fit_space(table: Any, metric: Metric, labels: Labels | None, runtime: Runtim
     frame = as_frame(table)
     if distance := built_in(metric):
         return EncodedSpace.fit(frame, distance, labels, runtime, closed)
+    from cirus.search.blocks import BlockSpace
+
     return BlockSpace.fit(frame, metric if callable(metric) else None, runtime)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cirus import _core
-from cirus._types import Floats, Ints, Mask
+from cirus._types import Floats, Ints, Mask, record
 from cirus.distances import HVDM, Distance, Terms
 from cirus.runtime import Progress, Runtime
 from cirus.search.space import Arcs, Groups, Index, Search, Space, positions
@@ -24,7 +24,7 @@ MANY_LEVELS = 64
 _SCAN_COST = 0.004
 
 
-@dataclass
+@record
 class EncodedSpace(Space):
     rows: Encoded
     encoder: Encoder

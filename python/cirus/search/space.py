@@ -4,13 +4,12 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cirus._types import Array, Floats, Ints, Mask
+from cirus._types import Array, Floats, Ints, Mask, record
 from cirus.options import amount
 from cirus.runtime import Runtime, require_memory
 from cirus.tables.schema import Schema
@@ -29,7 +28,7 @@ def similarity_limit(min_similarity: float, squared: bool) -> float:
     return reach * reach if squared else reach
 
 
-@dataclass(frozen=True)
+@record
 class Groups:
     """Rows merged where their values, and labels if any, are equal. A row without values is in no group."""
 

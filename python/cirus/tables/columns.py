@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cirus import _core
-from cirus._types import Array, Ints, Mask
+from cirus._types import Array, Ints, Mask, record
 from cirus.errors import ColumnError, ColumnTypeError, quote
 from cirus.runtime import INLINE
 from cirus.tables import arrow
@@ -29,7 +28,7 @@ _COMMON_KINDS: dict[int, Kind] = {
 _NOT_LEVELS = (list, dict, set, np.ndarray, bytes, bytearray, complex)
 
 
-@dataclass
+@record
 class Levels:
     """A column as integer codes. Negative or null codes are missing; some levels may be unused."""
 
@@ -45,7 +44,7 @@ class Levels:
         return _core.pack_codes([self.chunks], sum(map(len, self.chunks)), INLINE)[:, 0]
 
 
-@dataclass
+@record
 class Column:
     name: Hashable
     kind: Kind

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cirus import _core
-from cirus._types import Floats, Ints, Mask
+from cirus._types import Floats, Ints, Mask, record
 from cirus.errors import ColumnError, TableError, quote
 from cirus.runtime import Runtime
 from cirus.tables import arrow
@@ -49,7 +48,7 @@ class Encoded(NamedTuple):
         return empty
 
 
-@dataclass
+@record
 class NumericColumn:
     """A value is stored as (value − origin) × factor, which is the value itself unless float64 would fail it."""
 
@@ -102,7 +101,7 @@ def tick(column: Column) -> int:
     return _NANOSECONDS["day" if kind == pa.date32() else "ms" if kind == pa.date64() else kind.unit]
 
 
-@dataclass
+@record
 class CategoricalColumn:
     position: int
     weight: float
@@ -115,7 +114,7 @@ class CategoricalColumn:
         return np.array([self.levels.get(value, UNMATCHED) for value in levels.values()], np.int32)
 
 
-@dataclass
+@record
 class Encoder:
     schema: Schema
     named: bool

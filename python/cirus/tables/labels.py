@@ -1,6 +1,5 @@
 """Labels of any hashable type, as classes in sorted order and a code for each row."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cirus._types import Array, Ints
+from cirus._types import Array, Ints, record
 from cirus.errors import LabelError, quote
 from cirus.tables import arrow
 from cirus.tables.columns import Levels, object_levels, read_column
 from cirus.tables.frames import NarwhalsFrame, as_frame, is_a, pandas_values
 
 
-@dataclass(frozen=True)
+@record
 class Labels:
     classes: list[Any]
     codes: NDArray[np.uint32]

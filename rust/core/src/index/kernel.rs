@@ -6,9 +6,9 @@
 use fearless_simd::{Simd, f32x16, mask32x16, prelude::*, u8x32, u8x64, u32x8, u32x16};
 
 use super::levels::{ABSENT, LevelTerm};
-use super::probe::Probe;
+use super::probe::{NumberTerm, Probe};
 use super::sketch::FAR;
-use super::tree::{FAN, LEAF, Leaf, Node, STRIP};
+use super::tree::{LEAF, Leaf, Node, STRIP};
 
 pub const LANE_BITS: u32 = LEAF as u32 - 1;
 /// Above every limit.
@@ -97,29 +97,29 @@ pub fn node_counts<S: Simd>(simd: S, node: &Node, probe: &Probe) -> u8x32<S> {
     counts
 }
 
+/// The bounds of one strip of a node's children.
 #[inline(always)]
 pub fn node_bounds<S: Simd, const MEAN: bool>(
     simd: S,
     node: &Node,
+    strip: usize,
     counts: &[u8],
     probe: &Probe,
-) -> [f32x16<S>; FAN / STRIP] {
-    let mut sums = to_floats(simd, counts, probe.step);
-    let load = |lanes| f32x16::load_array_ref(simd, lanes);
-    let (complete, incomplete) = probe.numbers();
+) -> f32x16<S> {
+    let [mut sum] = to_floats(simd, &counts[strip * STRIP..], probe.step);
+    let (extents, (complete, incomplete)) = (&node.extents[strip], probe.numbers());
+    let gap = |term: &NumberTerm| {
+        let extent = &extents[term.place as usize];
+        let (low, high) = (f32x16::load_array_ref(simd, &extent.low.0), f32x16::load_array_ref(simd, &extent.high.0));
+        high.min(term.value).max(low) - term.value
+    };
     for term in complete {
-        for (sum, extent) in sums.iter_mut().zip(&node.extents[term.place as usize]) {
-            *sum =
-                add_term::<S, MEAN>(*sum, load(&extent.high.0).min(term.value).max(load(&extent.low.0)) - term.value);
-        }
+        sum = add_term::<S, MEAN>(sum, gap(term));
     }
     for term in incomplete {
-        for (sum, extent) in sums.iter_mut().zip(&node.extents[term.place as usize]) {
-            let gap = (load(&extent.high.0).min(term.value).max(load(&extent.low.0)) - term.value).abs();
-            *sum = add_term::<S, MEAN>(*sum, if MEAN { gap } else { gap.min(term.missing_root) });
-        }
+        sum = add_term::<S, MEAN>(sum, if MEAN { gap(term) } else { gap(term).abs().min(term.missing_root) });
     }
-    sums
+    sum
 }
 
 /// For each group of a leaf, the steps of the levels in which it differs from the query.

@@ -5,7 +5,7 @@
 //! The loops do not branch on a query's result, so the processor works on several queries at once,
 //! and each cell is fetched from memory once for them all.
 
-use fearless_simd::{Simd, f32x16, prelude::*, u32x16};
+use fearless_simd::{Simd, f32x16, prelude::*, u16x32, u32x16};
 
 use super::Index;
 use super::kernel::{
@@ -199,7 +199,10 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
     fn descend(&self, place: usize) -> &'a Cell {
         let (simd, probe, mut cell) = (self.simd, &self.queries[place].probe, &self.index.root);
         while let Content::Node(node) = &cell.content {
-            let bounds = node_bounds::<S, MEAN>(simd, node, node_counts(simd, node, probe).as_slice(), probe);
+            let (counts, mut bounds) = (node_counts(simd, node, probe), [f32x16::splat(simd, 0.0); FAN / STRIP]);
+            for (strip, bounds) in bounds.iter_mut().enumerate() {
+                *bounds = node_bounds::<S, MEAN>(simd, node, strip, counts.as_slice(), probe);
+            }
             cell = &node.children[(next_key(&keys(simd, bounds, lanes(node.children.len())), 0) & LANE_BITS) as usize];
         }
         cell
@@ -242,37 +245,40 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
     #[inline(always)]
     fn node(&mut self, node: &'a Node, wanted: u64, list: List) -> Result<()> {
         self.job.check()?;
-        let (simd, mut counted, mut children) = (self.simd, List::EMPTY, [0; BATCH]);
+        let (simd, mut counted) = (self.simd, [List::EMPTY; FAN / STRIP]);
         for place in list.iter() {
             let counts = node_counts(simd, node, &self.queries[place].probe);
             counts.store_slice(&mut self.counts[place][..FAN]);
-            counted.push_if(place, counts.simd_le(self.steps[place]).to_bitmask() & wanted != 0);
+            let within = counts.simd_le(self.steps[place]).to_bitmask() & wanted;
+            for (strip, counted) in counted.iter_mut().enumerate() {
+                counted.push_if(place, (within >> (strip * STRIP)) as u16 != 0);
+            }
         }
-        if counted.0 == 0 {
+        if counted.iter().all(|counted| counted.0 == 0) {
             return Ok(());
         }
         let mut bounds =
             self.spare_bounds.pop().unwrap_or_else(|| Box::new([[Lanes([0.0; STRIP]); FAN / STRIP]; BATCH]));
-        let (mut least, mut open) = ([f32x16::splat(simd, f32::MAX); FAN / STRIP], 0);
-        for place in counted.iter() {
-            let (sums, mut within) =
-                (node_bounds::<S, MEAN>(simd, node, &self.counts[place], &self.queries[place].probe), 0);
-            for (strip, sum) in sums.into_iter().enumerate() {
+        // For each strip and query, the children that are within its limit.
+        let (mut children, mut least, mut open) =
+            ([[0u16; BATCH]; FAN / STRIP], [f32x16::splat(simd, f32::MAX); FAN / STRIP], 0);
+        for strip in 0..FAN / STRIP {
+            for place in counted[strip].iter() {
+                let sum = node_bounds::<S, MEAN>(simd, node, strip, &self.counts[place], &self.queries[place].probe);
                 sum.store_array(&mut bounds[place][strip].0);
                 least[strip] = least[strip].min(sum);
-                within |= sum.simd_le(self.limits[place]).to_bitmask() << (strip * STRIP);
+                children[strip][place] = sum.simd_le(self.limits[place]).to_bitmask() as u16;
+                open |= u64::from(children[strip][place]) << (strip * STRIP) & wanted;
             }
-            children[place] = within as u32;
-            open |= within & wanted;
         }
         let (order, mut floor) = (keys(simd, least, open), 0);
         for _ in 0..open.count_ones() {
             floor = next_key(&order, floor) + 1;
             let (lane, mut next) = (((floor - 1) & LANE_BITS) as usize % FAN, List::EMPTY);
             let mut concerned = 0;
-            for (strip, children) in children.as_chunks::<STRIP>().0.iter().enumerate() {
-                let bits = (u32x16::load_array_ref(simd, children) << (31 - lane as u32)).cast_signed();
-                concerned |= bits.simd_lt(0).to_bitmask() << (strip * STRIP);
+            for (half, children) in children[lane / STRIP].as_chunks::<32>().0.iter().enumerate() {
+                let bits = (u16x32::load_array_ref(simd, children) << (15 - (lane % STRIP) as u32)).cast_signed();
+                concerned |= bits.simd_lt(0).to_bitmask() << (32 * half);
             }
             // Limits may have fallen since.
             for place in List(concerned).iter() {

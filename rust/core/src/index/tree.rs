@@ -40,7 +40,8 @@ pub struct Leaf {
 }
 
 pub struct Node {
-    pub extents: Box<[[Extent; FAN / STRIP]]>,
+    /// For each strip of children, the extent of each column.
+    pub extents: [Box<[Extent]>; FAN / STRIP],
     /// Each child's sets of levels, eight levels to a byte.
     pub planes: Box<[Bytes<FAN>]>,
     pub children: Box<[Cell]>,
@@ -153,12 +154,11 @@ impl Builder<'_> {
             return children.remove(0);
         }
         let blank = Extent { low: Lanes([FAR; STRIP]), high: Lanes([FAR; STRIP]) };
-        let mut stored = vec![[blank; FAN / STRIP]; self.sketch.numbers.len()];
+        let mut stored: [Box<[Extent]>; _] = std::array::from_fn(|_| vec![blank; self.sketch.numbers.len()].into());
         let mut stored_planes = vec![Bytes([0; FAN]); self.sketch.n_planes];
         let (mut extents, mut planes) = (children[0].extents.clone(), children[0].planes.clone());
         for (lane, child) in children.iter().enumerate() {
-            for ((stored, all), &[low, high]) in stored.iter_mut().zip(&mut extents).zip(&child.extents) {
-                let stored = &mut stored[lane / STRIP];
+            for ((stored, all), &[low, high]) in stored[lane / STRIP].iter_mut().zip(&mut extents).zip(&child.extents) {
                 (stored.low.0[lane % STRIP], stored.high.0[lane % STRIP]) = (low, high);
                 *all = [least(all[0], low), greatest(all[1], high)];
             }
@@ -169,7 +169,7 @@ impl Builder<'_> {
         }
         let groups = children[0].cell.groups.start..children[children.len() - 1].cell.groups.end;
         let children = children.into_iter().map(|child| child.cell).collect();
-        let content = Content::Node(Node { extents: stored.into(), planes: stored_planes.into(), children });
+        let content = Content::Node(Node { extents: stored, planes: stored_planes.into(), children });
         Bounded { cell: Cell { groups, content, moat, varying: OnceLock::new() }, extents, planes }
     }
 }

@@ -1,0 +1,90 @@
+"""How time and memory grow with the rows, the threads and the file, on a generated table.
+
+rows      100,000 against a million rows, their memory, and a million equal rows
+threads   one thread against two on a million rows
+large     a million against ten million rows
+command   the whole command on a million-row CSV, and its start-up
+"""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import cirus
+import numpy as np
+import pyarrow as pa
+from common import parser, peak_memory, report, timed
+from pyarrow import csv
+from shapes import labels_for, mixed
+
+MILLION = 1_000_000
+
+
+def seconds(n_rows: int, **options: int) -> float:
+    return timed(partial(cirus.compact_sets, mixed(n_rows), **options), 6, 3)[0]
+
+
+def rows() -> None:
+    table = mixed(MILLION)
+    extra = peak_memory(lambda: cirus.compact_sets(table))
+    report("extra memory over the table's size as float64", extra / (8 * table.size), at_most=3)
+    small, large = seconds(MILLION // 10), seconds(MILLION)
+    report(f"a million rows ({large:.2f} s) over 100,000 ({small:.3f} s)", large / small, at_most=15)
+    equal = timed(partial(cirus.compact_sets, table.iloc[np.zeros(MILLION, int)]))[0]
+    report(f"a million equal rows ({equal:.3f} s) over a million others", equal / large, at_most=1)
+
+
+def threads() -> None:
+    one, two = seconds(MILLION, n_jobs=1), seconds(MILLION, n_jobs=2)
+    report(f"one thread ({one:.2f} s) over two ({two:.2f} s)", one / two, at_least=1.7)
+
+
+def large() -> None:
+    one, ten = seconds(MILLION), seconds(10 * MILLION)
+    report(f"ten million rows ({ten:.1f} s) over a million ({one:.2f} s)", ten / one, at_most=15)
+
+
+def _run(*arguments: object) -> float:
+    return timed(lambda: subprocess.run(list(map(str, arguments)), check=True, capture_output=True), 3, 9)[0]
+
+
+def command() -> None:
+    program = Path(sys.executable).with_name("cirus")
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
+        bare = _run(sys.executable, "-c", "import numpy, pyarrow")
+        report(f"--help over importing numpy and pyarrow ({bare:.3f} s)", _run(program, "--help") / bare, at_most=2)
+        penguins = Path(__file__).parents[1] / "examples" / "penguins.csv"
+        report(
+            "a small resample over the same",
+            _run(program, "resample", penguins, "-t", "species", "-o", out) / bare,
+            at_most=2,
+        )
+        # The second table is quick to search, so that the reader and the writer have nowhere to hide.
+        for name, X in {"mixed": mixed(MILLION), "narrow": mixed(MILLION, numeric=3, levels=(2, 3, 5, 12))}.items():
+            csv.write_csv(pa.table(X.round(4).assign(y=labels_for(X))), source)
+            reading, table = timed(
+                lambda: csv.read_csv(source, convert_options=csv.ConvertOptions(strings_can_be_null=True)), 2
+            )
+            calling, result = timed(partial(cirus.resample, table, "y"), 2)
+            parts = reading + calling + timed(partial(csv.write_csv, result.table, out))[0]
+            whole = _run(program, "resample", source, "-t", "y", "-o", out)
+            report(
+                f"{name}: the command ({whole:.2f} s) over pyarrow and the call ({parts:.2f} s)",
+                whole / parts,
+                at_most=1.5,
+            )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (rows, threads, large, command)}
+    options = parser(__doc__, tables=False)
+    options.add_argument("parts", nargs="*", default=list(parts))
+    for name in options.parse_args().parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
