@@ -56,9 +56,7 @@ def main() -> None:
             seconds, driver = timed(lambda: peak_memory(balance))
             workers = client.run(_peak_bytes).values()
         print(f"two workers of {args.memory}: {seconds:.0f} s to choose and read {done['rows']:,} rows")
-        print(
-            f"peak memory: workers {', '.join(f'{size / 1e9:.2f}' for size in workers)} GB; driver +{driver / 1e9:.2f} GB"
-        )
+        print(f"peak GB: workers {[round(size / 1e9, 2) for size in workers]}, driver +{driver / 1e9:.2f}")
         print(f"rows sent to another block: {done['result'].share_sent:.1%}", flush=True)
         if args.single:
             table = cirus.read_table(folder)

@@ -17,7 +17,7 @@ def text(codes: np.ndarray, missing: np.ndarray | None = None) -> pd.Series:
 def mixed(
     n: int, missing: float = 0.03, seed: int = 0, numeric: int = 8, levels: tuple[int, ...] = LEVEL_COUNTS
 ) -> pd.DataFrame:
-    """Numbers and categories that are noisy views of four hidden factors. The seed changes the rows, not the factors."""
+    """Numbers and categories that are noisy views of four hidden factors. The seed changes only the rows."""
     design, rng = np.random.default_rng(12345), np.random.default_rng(seed)
     factors, columns = rng.standard_normal((n, 4), dtype="f4"), {}
 

@@ -11,15 +11,18 @@ from pathlib import Path
 import cirus
 import imblearn.over_sampling
 import imblearn.under_sampling
+import matplotlib
 import numpy as np
 import pandas as pd
 import peers
 from cirus import _core
+from cirus.plots.canvas import COLOURS, panels
 from common import every_table, geometric_mean, load, parser, report, timed
 from sklearn.model_selection import train_test_split
 
 MIXED = ["online_shoppers", "aug", "deposit2020", "term_deposit", "bank_full", "adult", "weather_aus", "diabetes130"]
 WIDE = ["otto", "customer_targeting"]
+CHARTED = [*MIXED, *WIDE, "alpha_bank", "churn_modelling", "give_me_some_credit", "kddcup99"]
 # Each sampler's least ratio, and the rows to take.
 TARGETS = {
     "TomekLinks": (25, None),
@@ -31,7 +34,21 @@ TARGETS = {
 }
 
 
-def sets(folder: Path, names: list[str]) -> None:
+def draw(ratios: dict[str, float], path: Path) -> None:
+    shown = dict(sorted(((name, ratios[name]) for name in CHARTED if name in ratios), key=lambda item: item[1]))
+    figure, (axes,) = panels(1, 3.8)
+    bars = axes.barh(list(shown), list(shown.values()), color=[COLOURS[1 if name in MIXED else 5] for name in shown])
+    axes.bar_label(bars, [f"{ratio:.0f}x" for ratio in shown.values()], padding=3)
+    axes.legend(
+        [bars[-1], bars[0]], ["large mixed tables", "where the peers do best"], frameon=False, loc="lower right"
+    )
+    axes.set(xscale="log", xlim=(1, 1000), xlabel="times faster than the fastest peer", title="Compact sets")
+    axes.xaxis.set_major_formatter("{x:g}")
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cirus"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def sets(folder: Path, names: list[str], chart: Path | None) -> None:
     ratios = {}
     for name in names:
         X, y = load(folder, name)
@@ -47,6 +64,8 @@ def sets(folder: Path, names: list[str]) -> None:
         report("geometric mean on the eight mixed tables", geometric_mean(ratios[name] for name in MIXED), at_least=80)
         report("worst wide table", min(ratios[name] for name in WIDE), at_least=4)
     report("worst table", min(ratios.values()), at_least=2)
+    if chart:
+        draw(ratios, chart)
 
 
 def samplers(folder: Path) -> None:
@@ -83,12 +102,13 @@ def main() -> None:
     options.add_argument("parts", nargs="*", default=["sets", "samplers"])
     options.add_argument("--tables", nargs="+", help="for sets; the default is all with 1,000 rows or more")
     options.add_argument("--instruction-set", choices=_core.instruction_sets())
+    options.add_argument("--chart", type=Path, help="write a chart of the sets' ratios here")
     args = options.parse_args()
     warnings.simplefilter("ignore")
     if args.instruction_set:
         _core.use_instruction_set(args.instruction_set)
     if "sets" in args.parts:
-        sets(args.folder, args.tables or every_table(args.folder))
+        sets(args.folder, args.tables or every_table(args.folder), args.chart)
     if "samplers" in args.parts:
         samplers(args.folder)
 

@@ -1,6 +1,7 @@
 """The definitions, restated by brute force in plain NumPy. Nothing here uses cirus."""
 
 from collections import Counter, defaultdict
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -99,8 +100,8 @@ class Table:
             }
 
     def places(self, query, among=None):
-        among = self.rows if among is None or self.empty_queries[query] else among
-        allowed = [row for row in among if not self.empty[row] and not (self.within and row == query)]
+        among = np.arange(len(self.rows)) if among is None else np.asarray(among, int)
+        allowed = among[~self.empty[among] & ((among != query) | (not self.within))]
         return places(self.values[query], self.numeric[query], [] if self.empty_queries[query] else allowed)
 
     def shares(self, query, k, among=None):
@@ -113,7 +114,7 @@ class Table:
         return shares
 
     def nearest(self, query, k, among=None):
-        return [row for tied in self.places(query, among) for row in sorted(tied)][:k]
+        return list(islice((row for tied in self.places(query, among) for row in sorted(tied)), k))
 
     def votes(self, query, k, among=None):
         votes = defaultdict(float)

@@ -1,6 +1,7 @@
 """Nearest neighbours and the classifiers."""
 
 import pickle
+from functools import cache
 
 import cirus
 import numpy as np
@@ -53,6 +54,26 @@ def test_kneighbors_in_a_deep_tree(name, metric):
     X, queries = table[200:], table[:200]
     model = cirus.NearestNeighbors(metric=metric).fit(X, y)
     assert_lists_match(model, oracle.Table(X, y, metric, queries=queries), queries, 7)
+
+
+@pytest.mark.usefixtures("instruction_set")
+def test_kneighbors_where_no_tree_can_prune():
+    X, queries, truth, own_truth = unprunable()
+    model = cirus.NearestNeighbors().fit(X)
+    for asked, expected in ((queries, truth), (None, own_truth)):
+        assert model.kneighbors(asked, 3)[1].tolist() == expected
+
+
+@cache
+def unprunable():
+    """Wide noise, with a crowd of rows that all tie, and queries that are incomplete or far outside."""
+    table = random_table(3, 2100, ["noise"] * 64 + ["levels", "pairs"], 0, 0.02)
+    table.iloc[-120:, :-1] = table.iloc[[-1] * 120, :-1].to_numpy()
+    table.iloc[:5, 0], table.iloc[5:10, 1] = np.nan, 1e4
+    table.iloc[10] = table.iloc[-1]
+    X, queries = table[700:], table[:700]
+    truths = oracle.Table(X, queries=queries), oracle.Table(X)
+    return X, queries, *([truth.nearest(row, 3) for row in range(len(truth.values))] for truth in truths)
 
 
 @given(labelled(), metrics, st.integers(1, 5))

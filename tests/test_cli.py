@@ -21,7 +21,8 @@ from pyarrow import parquet
 from tables import PENGUINS
 
 LINES = ["code;price;ok;ref;day;note;y"] + [
-    f"{i:03};{i},50;{'yes' if i % 2 else ' no'};{1234567890123456789 + i};{13 + i}.1.2024;{note};{'rare' if i < 6 else 'usual'}"
+    f"{i:03};{i},50;{'yes' if i % 2 else ' no'};{1234567890123456789 + i};{13 + i}.1.2024;{note};"
+    + ("rare" if i < 6 else "usual")
     for i, note in enumerate(["=1+1", '"a;""b""\nc"', "é", "NA", "", "<r>x</r>"] * 3)
 ]
 
@@ -80,7 +81,7 @@ def test_what_is_written_reads_back_the_same(name):
 
 
 def test_typed_formats_lose_no_digit_and_text_stays_text():
-    run("resample in.csv -t y -o out.parquet")
+    run("resample in.csv -t y -o out.parquet --ignore price")
     run("resample in.csv -t y -o out.xlsx")
     run("resample out.xlsx -t y -o again.xlsx")
     first = ["000", 0.5, "no", 1234567890123456789, dt.date(2024, 1, 13), "=1+1", "rare"]

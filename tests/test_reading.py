@@ -143,7 +143,8 @@ def test_a_stored_number_is_never_read_as_thousands(read):
 
 
 def test_keel_and_sparse_arff(read):
-    keel = "@relation r\n@attribute a real [0.5, 2]\n@attribute b integer[1,9]\n@attribute c{1,NA}\n@inputs a, b\n@outputs c\n@data\n0.5, <null>, 1\n2, 9, NA\n"
+    keel = "@relation r\n@attribute a real [0.5, 2]\n@attribute b integer[1,9]\n@attribute c{1,NA}\n"
+    keel += "@inputs a, b\n@outputs c\n@data\n0.5, <null>, 1\n2, 9, NA\n"
     assert read(keel).table.to_pydict() == {"a": [0.5, 2], "b": [None, 9], "c": ["1", "NA"]}
     sparse = "@relation r\n@attribute a numeric\n@attribute c {no,yes}\n@data\n{0 3}\n{1 yes}\n"
     assert read(sparse).table.to_pydict() == {"a": [3, 0], "c": ["no", "yes"]}

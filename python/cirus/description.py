@@ -27,9 +27,9 @@ def describe(table: Any, target: Hashable, metric: Distance, n_jobs: int | None 
     columns = [["column", "role", "missing"]]
     for name, values in zip(features.names, features.columns(range(len(features.names))), strict=True):
         columns.append([str(name) or '""', space.schema[name], f"{read_column(name, values).missing().mean():.1%}"])
-    groups = space.groups()
+    groups, ratio = space.groups(arranged=False), labels.counts.max() / labels.counts.min()
     summary = (
-        f"{n_rows:,} rows, {len(labels.classes):,} classes, imbalance ratio {labels.counts.max() / labels.counts.min():,.2f}\n"
+        f"{n_rows:,} rows, {len(labels.classes):,} classes, imbalance ratio {ratio:,.2f}\n"
         f"{int(groups.sizes.sum()) - len(groups):,} duplicate rows, which equal an earlier one in every measured column"
     )
     return "\n\n".join([summary, aligned(classes), aligned(columns, text_columns=2)])

@@ -66,8 +66,8 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         params = self._model_arguments(None if sample_weight is None else weights, params)
         if needs_weights(self.sampler) and weight_argument(self.estimator) is None:
             raise ParameterError(
-                f"{type(self.sampler).__name__}'s rows are biased without their weights, and {type(self.estimator).__name__} "
-                "does not take sample_weight; use another model, or RandomUnderSampler"
+                f"{type(self.sampler).__name__}'s rows are biased without their weights, and "
+                f"{type(self.estimator).__name__} does not take sample_weight; use another model or sampler"
             )
         self.class_rates_ = np.bincount(codes, weights) / weights.sum()
         self.estimator_, self.sampler_, self._trained_rates = self._train(frame, np.arange(len(codes)), params)

@@ -171,7 +171,8 @@ class Comparison:
         if worse:
             worst = min(worse, key=lambda key: changes[key].gain)
             said.append(
-                f"Resampling did worse in {len(worse)} of {len(changes)}, by up to {-changes[worst].gain:.3f} ({self._where(worst)})."
+                f"Resampling did worse in {len(worse)} of {len(changes)}, "
+                f"by up to {-changes[worst].gain:.3f} ({self._where(worst)})."
             )
         if raised := _significant(self.changes("non_error_rate"), 1):
             beyond = set(raised) & set(_significant(self.changes("non_error_rate", "shifted_non_error_rate"), 1))

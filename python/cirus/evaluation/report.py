@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 66rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+body { overflow-wrap: anywhere }
 h1 { font-size: 1.7rem; line-height: 1.25 } h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae1 }
 .scroll { overflow-x: auto } img { max-width: 100%; height: auto; display: block; margin: 1rem 0 }
 table { border-collapse: collapse; font-size: 0.88rem; font-variant-numeric: tabular-nums; overflow-wrap: normal }
@@ -23,6 +24,7 @@ th, td { padding: 0.3rem 0.6rem; text-align: right; border-bottom: 1px solid #e6
 th:first-child, td.failed { text-align: left; white-space: normal } small, .note { color: #566171 }
 .better { color: #0b6b3a; font-weight: 600 } .worse, .failed { color: #a32b1e } details { margin: 0.6rem 0 }
 """
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _MAIN = ("average_precision", "auc", "non_error_rate", "brier_score")
 _COSTS = {
     "imbalance_ratio": "imbalance ratio",
@@ -33,7 +35,7 @@ _COSTS = {
 _SECTIONS = {
     "Ranks": "Mean ranks, best on the left. A bar joins samplers that the Nemenyi test cannot tell apart at 5%.",
     "Quality against rows kept": "The line joins the samplers that no other beats on both counts.",
-    "Calibration": "On the diagonal, probabilities are true. Below it they are inflated, which ResampledClassifier mends.",
+    "Calibration": "On the diagonal, probabilities are true. Below it they are inflated.",
 }
 
 
@@ -115,8 +117,8 @@ def render(comparison: Comparison) -> str:
     body = [f"<h1>{escape(headline)}</h1>", f"<p>{escape(' '.join(rest))}</p>", "<h2>Scores</h2>"]
     body.append(
         f'<p class="note">Means over {folds} folds, with 95% intervals. Sampling and all fitting saw only each '
-        f"fold's training rows. A gain in {QUALITIES[comparison.measure]} counts as better or worse where the corrected "
-        "resampled t-test, adjusted by Holm's method for every comparison here, gives p ≤ 0.05.</p>"
+        f"fold's training rows. A gain in {QUALITIES[comparison.measure]} counts as better or worse where the "
+        "corrected resampled t-test, with Holm's adjustment for every comparison here, gives p ≤ 0.05.</p>"
     )
     for table in comparison.tables:
         body += [images[f"Scores: {table}"], *_scores(comparison, table, changes)]
@@ -126,7 +128,7 @@ def render(comparison: Comparison) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">\n"""
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         f"<title>Samplers compared</title><style>{_STYLE}</style></head>\n<body>\n"
         + "\n".join(body)
         + "\n</body></html>\n"

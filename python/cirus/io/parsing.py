@@ -21,7 +21,7 @@ from cirus.tables import arrow
 from cirus.tables.schema import names_an_identifier
 
 Spelling: TypeAlias = numbers.Spelling | dates.Spelling
-Wish: TypeAlias = Literal["infer", "lenient", "number", "text"]
+Wish: TypeAlias = Literal["infer", "lenient", "carried", "number", "text"]
 
 
 @record
@@ -93,8 +93,8 @@ def _read(name: str, cells: pa.ChunkedArray, wish: Wish, grid: Grid, options: Re
     reading.choices = {_convention(s): s for s in spellings if s.fits[present].all()}
     if len(reading.choices) == 1:
         reading.shows = next(iter(reading.choices))
-    if not reading.choices:
-        if spellings and wish != "lenient":
+    if not reading.choices or (wish == "carried" and len(reading.choices) > 1):
+        if spellings and wish not in ("lenient", "carried"):
             _check_strays(reading, distinct, spellings, wish == "number", grid)
         reading.parsed = distinct.as_categories()
     return reading
@@ -216,7 +216,7 @@ def _wishes(names: list[str], grid: Grid, options: ReadOptions) -> tuple[list[Wi
         wishes[target] = "lenient"
     for at, kind in grid.declared.items():
         wishes[at] = "number" if kind == "numeric" else "infer" if str(kind).lower().startswith("date") else "text"
-    stated: dict[str, Wish] = {"numeric": "number", "categorical": "text", "ignore": "text"}
+    stated: dict[str, Wish] = {"numeric": "number", "categorical": "text", "ignore": "carried"}
     for option, wish in stated.items():
         for name in getattr(options, option):
             wishes[find_column(names, name, f"{option}=")] = wish
@@ -241,7 +241,7 @@ def parse(grid: Grid, options: ReadOptions) -> Source:
     shown = {reading.shows for reading in readings}
     parsed = [reading.parsed or _settle(reading, shown, grid) for reading in readings]
     for at, reading in enumerate(readings):
-        if wishes[at] != "text" and (twins := _near_twins(parsed[at].values)):
+        if wishes[at] not in ("text", "carried") and (twins := _near_twins(parsed[at].values)):
             found = f"column {quote(names[at])} has both {quote(twins[0])} and {quote(twins[1])}"
             if at == target:
                 raise FileError(

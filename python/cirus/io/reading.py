@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ def read_source(path: str | os.PathLike[str], options: ReadOptions) -> Source:
         return replace(source, target=target, is_tsv=bool({".tsv", ".tab"} & set(Path(name.lower()).suffixes)))
     except FileError as error:
         raise FileError(f"{name}: {error}") from None
-    except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError) as error:
+    except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise FileError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -40,7 +40,8 @@ def format_of(path: str | os.PathLike[str], stated: str | None = None) -> str:
     )
     if extension not in FORMATS:
         raise FileError(
-            f"cannot tell which format to write to {path}; end its name with one, or pass format= ({suggest(extension, FORMATS)})"
+            f"cannot tell which format to write to {path} ({suggest(extension, FORMATS)}); "
+            "end its name with one, or pass format="
         )
     return FORMATS[extension]
 
@@ -120,7 +121,8 @@ class Excerpt:
                 cells.validate(full=True)
             except (UnicodeError, pa.ArrowInvalid):
                 raise FileError(
-                    f'column {quote(name)} has text that is not UTF-8; pass its encoding, such as encoding="cp1252", or write CSV'
+                    f"column {quote(name)} has text that is not UTF-8; "
+                    'pass its encoding, such as encoding="cp1252", or write CSV'
                 ) from None
 
 

@@ -48,7 +48,7 @@ def plot_scores(comparison: Comparison, table: str | None = None, measure: str |
 
 
 def _ranked(comparison: Comparison, classifier: str) -> dict[str, Floats]:
-    """Scores to rank, higher being better: the tables' means, or one table's folds. Samplers that failed are left out."""
+    """Scores to rank, higher being better: the tables' means, or one table's folds. Failed samplers are left out."""
     scores = {}
     for sampler in comparison.samplers:
         keys = [Key(table, classifier, sampler) for table in comparison.tables]

@@ -75,8 +75,8 @@ class HardnessSampler(Sampler):
         n_rows = len(task.labels.codes)
         if getattr(self, "_unweighted", False):
             warn(
-                "imbalanced-learn's Pipeline drops the sample weights without which HardnessSampler's rows give a biased "
-                "model, so the rows were drawn uniformly; use cirus.ResampledClassifier(model, HardnessSampler())"
+                "imbalanced-learn's Pipeline drops sample weights, without which HardnessSampler's rows give a "
+                "biased model, so they were drawn uniformly; use cirus.ResampledClassifier(model, HardnessSampler())"
             )
             return np.ones(n_rows), None
         if self.scores is not None:

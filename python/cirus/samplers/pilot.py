@@ -1,6 +1,7 @@
 """The pilot models of `HardnessSampler`, which judge each row without having been trained on it."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from cirus._types import Floats, Ints
 from cirus.classifiers.weights import class_scores
@@ -24,8 +25,18 @@ MANY_CLASSES = 10
 ROWS_OF_A_CLASS = (2_000, 20_000)
 MOST_TRAINING_ROWS = 100_000
 CELLS_IN_A_PREDICTION = 2**22
+SMALL_FIT = 400_000
 
 Judge = Callable[[Ints], Floats]
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _threads(count: int) -> Any:
+    return _openmp().limit(limits=count)
 
 
 class Pilot:
@@ -48,8 +59,7 @@ class Pilot:
         labels, cut = self.labels, list(self.task.shrinking())
         hardness, step = np.full(len(labels.codes), np.nan), CELLS_IN_A_PREDICTION // max(len(labels.classes), 32)
         progress = Progress("judging rows", int(labels.counts[cut].sum()), self.task.runtime.progress)
-        limit = None if self.task.runtime.n_jobs is None else self.task.runtime.threads
-        with progress, threadpool_limits(limit, "openmp"):
+        with progress, _threads(self.task.runtime.threads):
             for fold in range(self.n_folds if cut else 0):
                 train = [np.delete(rows, np.s_[fold :: self.n_folds])[: self.cap] for rows in self.shuffled]
                 test = np.sort(np.concatenate([self.shuffled[code][fold :: self.n_folds] for code in cut]))
@@ -99,7 +109,9 @@ class Pilot:
             categorical_features=self.features.categorical[used],
             random_state=seed,
         )
-        model.fit(matrix[:, used], codes)
+        # Small fits gain nothing from threads, whose spinning makes them crawl on a busy machine.
+        with _threads(1 if matrix.size < SMALL_FIT else self.task.runtime.threads):
+            model.fit(matrix[:, used], codes)
         return lambda test: model.predict_proba(test if used.all() else test[:, used])
 
     def _forest(self, matrix: Floats, codes: Ints, seed: int) -> Callable[[Floats], Floats]:

@@ -17,9 +17,9 @@ from cirus.samplers.strategy import SamplingType
 from cirus.search.space import Arcs, Groups, Space
 from cirus.search.votes import winners
 from cirus.tables import arrow
-from cirus.tables.columns import Column, read_column
-from cirus.tables.encoding import CategoricalColumn
-from cirus.tables.frames import Recipe
+from cirus.tables.columns import Column
+from cirus.tables.encoding import CategoricalColumn, Encoded, Encoder, read_columns
+from cirus.tables.frames import Frame, Recipe
 from cirus.tables.labels import sort_order
 
 
@@ -65,22 +65,34 @@ class SMOTE(Sampler):
                     )
                 levels = [rank[codes] for rank, codes in zip(ranks, encoded.codes[rows].T, strict=True)]
                 families.append(_parents(space, rows, levels, size - int(labels.counts[code]), k, task.random))
-        parents = Parents(*(np.concatenate(parts, axis=-1) for parts in zip(*families, strict=True)))
-        old, recipes = np.arange(n_rows), {}
-        for column, codes, donors in zip(encoder.categorical, encoded.codes.T, parents.donors, strict=True):
-            present = codes >= 0
-            both = present[parents.seeds] & present[parents.partners]
-            recipes[column.position] = Recipe(np.concatenate([old, np.where(both, donors, parents.seeds)]))
-        positions = [column.position for column in encoder.numeric]
-        for at, values, numbers in zip(positions, task.frame.columns(positions), encoded.numbers.T, strict=True):
-            present = ~np.isnan(numbers)
-            moved = np.flatnonzero(present[parents.seeds] & present[parents.partners])
-            a, b, steps = parents.seeds[moved], parents.partners[moved], parents.steps[moved]
-            extra, new = _between(read_column(at, values), a, b, steps), parents.seeds.copy()
+        parents = Parents._make(np.concatenate(parts, axis=-1) for parts in zip(*families, strict=True))
+        return Selection(
+            np.concatenate([np.arange(n_rows), parents.seeds]), recipes=_recipes(task.frame, encoder, encoded, parents)
+        )
+
+
+def _recipes(frame: Frame, encoder: Encoder, encoded: Encoded, parents: Parents) -> dict[int, Recipe]:
+    (seeds, partners, steps, donors), old, recipes = parents, np.arange(frame.n_rows), {}
+    known = encoded.codes >= 0
+    for column, both, own in zip(encoder.categorical, (known[seeds] & known[partners]).T, donors, strict=True):
+        recipes[column.position] = Recipe(np.concatenate([old, np.where(both, own, seeds)]))
+    known, all_new = ~np.isnan(encoded.numbers), np.arange(frame.n_rows + len(seeds))
+    positions = [column.position for column in encoder.numeric]
+    for at, values, both in zip(
+        positions, read_columns(frame, positions), (known[seeds] & known[partners]).T, strict=True
+    ):
+        moved = slice(None) if (complete := both.all()) else np.flatnonzero(both)
+        extra = _between(values, seeds[moved], partners[moved], steps[moved])
+        if extra is None:
             # Text or categories that are measured as numbers can only take the nearer parent's value.
-            new[moved] = np.where(steps < 0.5, a, b) if extra is None else n_rows + np.arange(len(moved))
-            recipes[at] = Recipe(np.concatenate([old, new]), extra)
-        return Selection(np.concatenate([old, parents.seeds]), recipes=recipes)
+            recipes[at] = Recipe(np.concatenate([old, np.where(both & (steps >= 0.5), partners, seeds)]))
+        elif complete:
+            recipes[at] = Recipe(all_new, extra)
+        else:
+            recipes[at] = Recipe(
+                np.concatenate([old, np.where(both, frame.n_rows - 1 + np.cumsum(both), seeds)]), extra
+            )
+    return recipes
 
 
 def _ranks(column: CategoricalColumn) -> Ints:
@@ -139,7 +151,9 @@ def _between(column: Column, a: Ints, b: Ints, steps: Floats) -> pa.Array | None
     x, y = numbers[a], numbers[b]
     low, high = np.minimum(x, y), np.maximum(x, y)
     if numbers.dtype.kind == "f":
-        return arrow.from_numpy(np.clip(x * (1 - steps) + y * steps, low, high).astype(kind.to_pandas_dtype()))
+        return arrow.from_numpy(
+            np.minimum(np.maximum(x * (1 - steps) + y * steps, low), high).astype(f"f{kind.byte_width}")
+        )
     # Unsigned arithmetic wraps, so the gap between any two integers is exact.
     gap = high.astype(np.uint64) - low.astype(np.uint64)
     unit = dt.timedelta(days=1) // dt.timedelta(milliseconds=1) if kind == pa.date64() else 1

@@ -9,6 +9,9 @@ import pyarrow as pa
 from cirus._types import Array, Ints, Mask
 from cirus.errors import TooLargeError
 
+_BOOLEAN = pa.bool_().id
+_LETTERS = {pa.from_numpy_dtype(np.dtype(code)).id: code[0] for code in ("f2", "f4", "f8", "u1", "u2", "u4", "u8")}
+
 
 def from_numpy(values: Array, missing: Mask | None = None) -> pa.Array:
     """Numbers, booleans or times of Arrow's own units as an Arrow array, without a copy where possible."""
@@ -23,10 +26,9 @@ def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:
     if isinstance(values, pa.ChunkedArray):
         values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     kind = values.type
-    if pa.types.is_boolean(kind):
+    if kind.id == _BOOLEAN:
         return _bits(values.buffers()[1], values)
-    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
-    width = kind.bit_width // 8
+    letter, width = _LETTERS.get(kind.id, "i"), kind.byte_width
     return np.frombuffer(values.buffers()[1] or b"", f"{letter}{width}", len(values), values.offset * width)
 
 

@@ -191,7 +191,7 @@ def _kind(kind: pa.DataType) -> Kind:
 
 def _from_numpy(name: Hashable, values: Array) -> Column:
     letter, missing = values.dtype.kind, None
-    if np.ma.isMaskedArray(values):
+    if type(values) is not np.ndarray and np.ma.isMaskedArray(values):
         missing, values = np.ma.getmaskarray(values), np.ma.getdata(values)
     if letter in "OUT":
         objects = values if missing is None else np.where(missing, np.array(None), values)

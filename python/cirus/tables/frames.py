@@ -80,10 +80,13 @@ class PandasFrame(Frame):
         self.native, self.n_rows, self.names = table, len(table), table.columns.tolist()
 
     def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
+        arrays = self._arrays()
+        return (pandas_values(arrays[j]) for j in positions)
+
+    def _arrays(self) -> list[Any]:
         # The public way builds a Series for each column, which on a small table costs as much as the search.
         quick = getattr(self.native, "_iter_column_arrays", None)
-        arrays = list(quick()) if quick else [column.array for _, column in self.native.items()]
-        return (pandas_values(arrays[j]) for j in positions)
+        return list(quick()) if quick else [column.array for _, column in self.native.items()]
 
     def take(self, rows: Ints) -> Any:
         return self.native.take(rows)
@@ -95,12 +98,16 @@ class PandasFrame(Frame):
         import pandas as pd
 
         columns = {}
-        for j, (_, column) in enumerate(self.native.items()):
+        for j, array in enumerate(self._arrays()):
             chosen, extra = recipes.get(j, Recipe(rows))
-            if extra is not None:
-                values = extra.to_pylist() if column.dtype == object else extra.to_pandas()
-                column = pd.concat([column, pd.Series(values, dtype=column.dtype)], ignore_index=True)
-            columns[j] = pd.Series(column.array.take(chosen), dtype=column.dtype, copy=False)
+            is_object = array.dtype == np.dtype(object)
+            if extra is not None and isinstance(array, np.ndarray) and not is_object:
+                array = np.concatenate([array, arrow.to_numpy(extra)])
+            elif extra is not None:
+                parts = (array, extra.to_pylist() if is_object else extra.to_pandas())
+                array = pd.concat([pd.Series(part, dtype=array.dtype) for part in parts]).array
+            # Without a stated dtype, pandas would infer one for objects.
+            columns[j] = pd.Series(array.take(chosen), dtype=object) if is_object else array.take(chosen)
         table = pd.DataFrame(columns, copy=False).set_axis(self.native.columns, axis=1)
         table.attrs = self.native.attrs
         return table
@@ -214,12 +221,11 @@ class ArrayFrame(Frame):
                 f"a table has 2 dimensions, but this has {array.ndim}. Reshape your data to one row for each "
                 "observation, for example with array.reshape(-1, 1) if it is a single column"
             )
-        self._array = array
+        self._array = np.asarray(array) if isinstance(array, np.matrix) else array
         self.native, self.n_rows, self.names = array, len(array), list(range(array.shape[1]))
 
     def columns(self, positions: Sequence[int]) -> Iterator[Array]:
-        array = self._array if np.ma.isMaskedArray(self._array) else np.asarray(self._array)
-        return (array[:, j] for j in positions)
+        return (self._array[:, j] for j in positions)
 
     def take(self, rows: Ints) -> Any:
         return self._array[rows]
@@ -230,11 +236,15 @@ class ArrayFrame(Frame):
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         out = self._array[rows]
         for j, (chosen, extra) in recipes.items():
-            column, own = out[:, j], chosen < self.n_rows
-            column[own] = self._array[chosen[own], j]
+            column = self._array[:, j]
             if extra is not None:
-                values = np.array(extra.to_pylist()) if out.dtype == object else extra.to_numpy(zero_copy_only=False)
-                column[~own] = values[chosen[~own] - self.n_rows].reshape(column[~own].shape)
+                more = (
+                    np.fromiter(extra.to_pylist(), object)
+                    if out.dtype == object
+                    else extra.to_numpy(zero_copy_only=False)
+                )
+                column = (np.ma.concatenate if np.ma.isMaskedArray(out) else np.concatenate)([column, more])
+            out[:, j] = column[chosen]
         return out
 
 
