@@ -67,7 +67,7 @@ def main() -> None:
     means = results.groupby(["classifier", "sampler", "table"], sort=False)[[*MEASURES, "rows_kept"]].mean()
     print(means.groupby(["classifier", "sampler"]).mean().round(3).to_string())
     for classifier in comparisons[0].classifiers:
-        auc = means.loc[classifier, "auc"].unstack("sampler")
+        auc = means["auc"].xs(classifier).unstack("sampler")
         ranks = cirus.stats.friedman(auc)
         print(
             f"\nAUC of {classifier}\n{auc.round(3).to_string()}\nFriedman p = {ranks.p_value:.3f}, ranks {ranks.ranks}"

@@ -2,6 +2,7 @@
 
 ranking       the loss of average precision against training on all rows, smallest class against the rest
 held-out      the same on the tables that HardnessSampler was not tuned on
+small         the held-out tables of under 3,000 rows, on five times as many splits, since three are mostly noise
 multiclass    the same with every class kept, as the mean over classes
 calibration   the mean probability over the true rate, for every undersampler
 time          sampling and training against training on everything, on a million rows at 1:50
@@ -108,7 +109,9 @@ def training_time() -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("parts", nargs="*", default=["ranking", "held-out", "multiclass", "calibration", "time"])
+    options.add_argument(
+        "parts", nargs="*", default=["ranking", "held-out", "small", "multiclass", "calibration", "time"]
+    )
     options.add_argument("--splits", type=int, default=3)
     args = options.parse_args()
     warnings.simplefilter("ignore", cirus.CirusWarning)
@@ -119,7 +122,11 @@ def main() -> None:
     if "held-out" in args.parts:
         table = losses(args.folder, held_out(args.folder), args.splits)
         report("held out: loss over random undersampling's", share_of_random(table), at_most=0.5)
-        report("of those, with under 100 minority rows", share_of_random(table[table["minority"] < 100]), at_most=1)
+    if "small" in args.parts:
+        names = [name for name in held_out(args.folder) if len(load(args.folder, name)[1]) < 3000]
+        table = losses(args.folder, names, 5 * args.splits)
+        report("small: loss over random undersampling's", share_of_random(table), at_most=0.5)
+        report("with under 100 minority rows", share_of_random(table[table["minority"] < 100]), at_most=1)
     if "multiclass" in args.parts:
         losses(args.folder, MULTICLASS, args.splits, binary=False)
     if "calibration" in args.parts:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
 from cirus._types import Floats, Ints
@@ -18,8 +17,9 @@ from cirus.runtime import Progress
 from cirus.samplers.base import Task
 from cirus.tables.features import MOST_LEVELS, Features
 
-# Below this many rows in the smallest class, boosting overfits, and smoother models judge better.
-FEW_ROWS = 200
+# Below this many rows in the smallest class a pilot is unsure, and its scores are drawn towards their mean.
+FEW_ROWS = 500
+DOUBT = 0.25
 # Boosting grows a tree for each class; a forest serves them all at once.
 MANY_CLASSES = 10
 ROWS_OF_A_CLASS = (2_000, 20_000)
@@ -71,6 +71,8 @@ class Pilot:
                     own = shares[np.arange(len(rows)), labels.codes[rows]]
                     hardness[rows] = 1 - own / shares.sum(axis=1)
                     progress.advance(len(rows))
+        for rows in (labels.members[code] for code in cut if self.estimator is None and labels.counts.min() < FEW_ROWS):
+            hardness[rows] += DOUBT * (hardness[rows].mean() - hardness[rows])
         # Single precision hides the last bits, which can differ with the number of threads.
         return hardness.astype(np.float32).astype(np.float64)
 
@@ -86,14 +88,12 @@ class Pilot:
             ]
             model.set_params(**dict.fromkeys(unseeded, seed)).fit(frame.take(rows), labels.plain_array()[codes])
             return lambda test: class_scores(model, frame.take(test), labels)[0]
-        few, many = labels.counts.min() < FEW_ROWS, len(labels.classes) > MANY_CLASSES
-        trainers = [self._forest] if many else [self._forest, self._logistic] if few else [self._boosting]
-        matrix = self._matrix(rows)
-        models = [train(matrix, codes, seed) for train in trainers]
+        train = self._forest if len(labels.classes) > MANY_CLASSES else self._boosting
+        model = train(self._matrix(rows), codes, seed)
 
         def judge(test: Ints) -> Floats:
-            shares, matrix = np.zeros((len(test), len(labels.classes))), self._matrix(test)
-            shares[:, np.unique(codes)] = sum(model(matrix) for model in models)
+            shares = np.zeros((len(test), len(labels.classes)))
+            shares[:, np.unique(codes)] = model(self._matrix(test))
             return shares
 
         return judge
@@ -127,24 +127,6 @@ class Pilot:
             (rates(matrix) - centre).clip(-1e30, 1e30), codes
         )
         return lambda test: model.predict_proba((rates(test) - centre).clip(-1e30, 1e30))
-
-    def _logistic(self, matrix: Floats, codes: Ints, _seed: int) -> Callable[[Floats], Floats]:
-        categorical, knots = self.features.categorical, np.linspace(0, 1, 21)
-        # Ranks, spread to a variance of about 1, so that no outlier decides a coefficient.
-        known = [column[~np.isnan(column)] for column in matrix[:, ~categorical].T]
-        quantiles = [np.unique(np.quantile(values, knots)) if len(values) else np.zeros(1) for values in known]
-        levels = [np.unique(column[column < 24]) for column in matrix[:, categorical].T]
-
-        def design(rows: Floats) -> Floats:
-            ranks = [
-                np.interp(column, own, np.linspace(-1.75, 1.75, len(own)))
-                for column, own in zip(rows[:, ~categorical].T, quantiles, strict=True)
-            ]
-            flags = [column[:, None] == own for column, own in zip(rows[:, categorical].T, levels, strict=True)]
-            return np.nan_to_num(np.column_stack([*ranks, *flags, np.ones(len(rows))]))
-
-        model = LogisticRegression(C=0.5, max_iter=1000, tol=1e-3).fit(design(matrix), codes)
-        return lambda test: model.predict_proba(design(test))
 
     def layout(self, code: int, rows: Ints) -> Floats:
         """Coordinates for a class's rows, given in order of hardness: their ranks in it, and in the columns
