@@ -25,7 +25,8 @@ def main() -> None:
     args = options.parse_args()
     samplers = {
         "NCL": cirus.NeighbourhoodCleaningRule(n_neighbors=5),
-        "OSS": cirus.OneSidedSelection(n_neighbors=5, random_state=0),
+        # With the paper's k = 5, a store with one majority row gets every row wrong, which leaves only Tomek links.
+        "OSS": "oss",
         "TL": "tomek",
         "CNNTL": cirus.CNNTomekLinks(n_neighbors=5, random_state=0),
         "CIRUS": "cirus",
@@ -36,13 +37,13 @@ def main() -> None:
     comparison = cirus.compare(tables, "target", samplers, "cnac", 5, repeats=1, measure="non_error_rate")
     seconds = time.perf_counter() - start
     ours = comparison.scores().to_pandas().set_index("table").rename(columns={"random": "RUS"})
-    shown = ours.round(3).astype(str)
+    shown = ours.map("{:.3f}".format)
     if args.printed:
         printed = pd.read_csv(args.printed, index_col=0)
         for method in printed:
             shown[method] += printed[method].reindex(TABLES).map(" ({:.2f})".format).replace(" (nan)", " (-)")
-        shown.loc["printed mean"] = printed.loc[TABLES].mean(skipna=False).round(3)
-    shown.loc["our mean"] = ours.mean(skipna=False).round(3)
+        shown.loc["printed mean"] = printed.loc[TABLES].mean(skipna=False).map("{:.3f}".format, na_action="ignore")
+    shown.loc["our mean"] = ours.mean(skipna=False).map("{:.3f}".format, na_action="ignore")
     print(shown.fillna("").to_string(), "\n", comparison.verdict, comparison.failures or "")
     ranks("ours", ours.drop(columns=["none", "CIRUS, literal"]))
     ranks("ours, with no sampling", ours.drop(columns="CIRUS, literal"))

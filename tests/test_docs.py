@@ -5,11 +5,10 @@ import shlex
 import shutil
 from pathlib import Path
 
-import pytest
-from click.testing import CliRunner
-
 import cirus
+import pytest
 from cirus.cli import main
+from click.testing import CliRunner
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,11 +1,14 @@
 """The pilot models of `HardnessSampler`, which judge each row without having been trained on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn import get_config, set_config
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from threadpoolctl import ThreadpoolController
@@ -25,7 +28,7 @@ MANY_CLASSES = 10
 ROWS_OF_A_CLASS = (2_000, 20_000)
 MOST_TRAINING_ROWS = 100_000
 CELLS_IN_A_PREDICTION = 2**22
-SMALL_FIT = 400_000
+SMALL_TABLE = 5_000
 
 Judge = Callable[[Ints], Floats]
 
@@ -33,10 +36,6 @@ Judge = Callable[[Ints], Floats]
 @cache
 def _openmp() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
-
-
-def _threads(count: int) -> Any:
-    return _openmp().limit(limits=count)
 
 
 class Pilot:
@@ -58,26 +57,54 @@ class Pilot:
         """For the rows of the classes to be cut. The others get NaN."""
         labels, cut = self.labels, list(self.task.shrinking())
         hardness, step = np.full(len(labels.codes), np.nan), CELLS_IN_A_PREDICTION // max(len(labels.classes), 32)
-        progress = Progress("judging rows", int(labels.counts[cut].sum()), self.task.runtime.progress)
-        with progress, _threads(self.task.runtime.threads):
+
+        def judge_some(judge: "Future[Judge]", rows: Ints, undo: Floats) -> int:
+            shares = judge.result()(rows) * undo
+            hardness[rows] = 1 - shares[np.arange(len(rows)), labels.codes[rows]] / shares.sum(axis=1)
+            return len(rows)
+
+        with (
+            self._workers() as pool,
+            Progress("judging rows", int(labels.counts[cut].sum()), self.task.runtime.progress) as progress,
+        ):
+            work = []
             for fold in range(self.n_folds if cut else 0):
                 train = [np.delete(rows, np.s_[fold :: self.n_folds])[: self.cap] for rows in self.shuffled]
                 test = np.sort(np.concatenate([self.shuffled[code][fold :: self.n_folds] for code in cut]))
-                judge = self._train(np.concatenate(train))
+                judge = pool.submit(self._train, np.concatenate(train), int(self.task.random.randint(2**31)))
                 # The pilot saw fewer rows of the large classes than there are.
                 undo = labels.counts / np.maximum([len(rows) for rows in train], 1)
-                for rows in np.split(test, range(step, len(test), step)) if len(test) else ():
-                    shares = judge(rows) * undo
-                    own = shares[np.arange(len(rows)), labels.codes[rows]]
-                    hardness[rows] = 1 - own / shares.sum(axis=1)
-                    progress.advance(len(rows))
+                work += [(judge, test[start : start + step], undo) for start in range(0, len(test), step)]
+            for done in [pool.submit(judge_some, *task) for task in work]:
+                progress.advance(done.result())
         for rows in (labels.members[code] for code in cut if self.estimator is None and labels.counts.min() < FEW_ROWS):
             hardness[rows] += DOUBT * (hardness[rows].mean() - hardness[rows])
         # Single precision hides the last bits, which can differ with the number of threads.
         return hardness.astype(np.float32).astype(np.float64)
 
-    def _train(self, rows: Ints) -> Judge:
-        labels, frame, seed = self.labels, self.task.frame, int(self.task.random.randint(2**31))
+    @contextmanager
+    def _workers(self) -> Iterator[ThreadPoolExecutor]:
+        """Our own pilots run side by side, each without OpenMP threads, which crawl on a busy machine.
+
+        A user's estimator runs alone, and as they have set it up.
+        """
+        own, settings = self.estimator is None, get_config()
+        threads = self.task.runtime.threads if own and len(self.labels.codes) > SMALL_TABLE else 1
+
+        def start() -> None:
+            set_config(**settings)
+            _openmp().limit(limits=1 if own else None)
+
+        pool = ThreadPoolExecutor(threads, initializer=start)
+        # Some OpenMP libraries hold one limit for all threads; leaving this block restores it.
+        with _openmp().limit(limits=None):
+            try:
+                yield pool
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _train(self, rows: Ints, seed: int) -> Judge:
+        labels, frame = self.labels, self.task.frame
         codes = labels.codes[rows]
         if codes.min() == codes.max() or (self.estimator is None and not len(self.features.categorical)):
             return lambda test: np.tile(np.bincount(codes, minlength=len(labels.classes)) + 1e-9, (len(test), 1))
@@ -109,9 +136,7 @@ class Pilot:
             categorical_features=self.features.categorical[used],
             random_state=seed,
         )
-        # Small fits gain nothing from threads, whose spinning makes them crawl on a busy machine.
-        with _threads(1 if matrix.size < SMALL_FIT else self.task.runtime.threads):
-            model.fit(matrix[:, used], codes)
+        model.fit(matrix[:, used], codes)
         return lambda test: model.predict_proba(test if used.all() else test[:, used])
 
     def _forest(self, matrix: Floats, codes: Ints, seed: int) -> Callable[[Floats], Floats]:
