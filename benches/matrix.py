@@ -78,7 +78,12 @@ def jobs(n: int) -> Iterator[Case]:
         theirs = getattr(imblearn.under_sampling, rival, None) or getattr(imblearn.over_sampling, rival, None)
         quick = n <= 500 or rival == "RandomUnderSampler" or (n <= 50_000 and rival in ("SMOTE", "NearMiss"))
         peer = run(f"imblearn {rival}", partial(theirs().fit_resample, points, y)) if theirs and quick else bound
-        if rival in ("SMOTE", "NearMiss", "InstanceHardnessThreshold") and not quick:
+        if (
+            rival in ("SMOTE", "NearMiss", "InstanceHardnessThreshold", "TomekLinks")
+            and not quick
+            and name != "TomekLinks"
+        ):
+            # These do less than one search of all rows, so that is no bound on their peers.
             peer = partial(tuple, ("not run", np.nan))
         yield name, partial(getattr(cirus, name)(random_state=0).fit_resample, X, y), peer
     for metric in ("gower", "hvdm"):
@@ -149,13 +154,14 @@ def main() -> None:
     options.add_argument("parts", nargs="*", default=["jobs", "interfaces", "shapes"])
     options.add_argument("--sizes", nargs="+", type=int, default=[500, 50_000, 1_000_000])
     options.add_argument("--everything", action="store_true", help=f"run {' and '.join(QUADRATIC)} at every size too")
+    options.add_argument("--only", default="", help="run the cases whose name has this text")
     args = options.parse_args()
     warnings.simplefilter("ignore")
     parts = {"jobs": jobs, "interfaces": interfaces, "shapes": partial(shapes, everything=args.everything)}
     for part in args.parts:
         for n in args.sizes:
             print(f"\n{part}, {n:,} rows")
-            for name, work, peer in parts[part](n):
+            for name, work, peer in filter(lambda case: args.only in case[0], parts[part](n)):
                 (ours, memory), (rival, theirs) = in_a_child(partial(measure, work)), peer()
                 print(
                     f"{name:28}{ours:9.4f} s {memory / 1e6:6.0f} MB   {rival:36}{theirs:10.4f} s {theirs / ours:8.1f}x",

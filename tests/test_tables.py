@@ -63,6 +63,13 @@ def test_categorical_types(values):
     assert cirus.pairwise_distances(pd.DataFrame({"c": values}))[1].tolist() == [1, 0, 0, 1]
 
 
+@pytest.mark.parametrize("odd", [None, float("nan"), pd.NA, 5, "\udc80"])
+def test_a_long_column_of_separate_text_objects(odd):
+    values = [*(f"level {row % 3}" for row in range(12_000)), odd, odd]
+    sets = cirus.compact_sets(np.array(values, object)[:, None])
+    assert sets.tolist() == [0, 1, 2] * 4000 + [3, 3 + pd.isna(odd)]
+
+
 def test_masked_cells_are_missing():
     assert cirus.pairwise_distances(np.ma.array([[0], [4], [99]], mask=[[0], [0], [1]]))[0].tolist() == [0, 1, 1]
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
@@ -222,6 +223,12 @@ def _from_objects(name: Hashable, objects: Array) -> Column:
     may_be_numeric = not isinstance(first, str) and not isinstance(objects, CategoryObjects)
     if may_be_numeric and (column := _from_numeric_objects(name, objects)):
         return column
+    if isinstance(first, str) and len(objects) > 10_000 and len(set(map(id, objects[:1000]))) > 500:
+        # Where cells do not share their objects, Arrow reads text faster than Python compares it.
+        with suppress(pa.ArrowException, UnicodeError):
+            text = pa.array(np.asarray(objects), from_pandas=True)
+            if pa.types.is_string(text.type):
+                return Column(name, "text", pa.chunked_array(getattr(text, "chunks", [text])))
     try:
         levels, kinds = object_levels(objects)
     except TypeError:

@@ -24,6 +24,7 @@ pub fn condense(
         for &(start, rows) in &store {
             nearest.offer(Found { start, end: start + 1, rows, distance: distance(row, start) });
         }
+        nearest.finish();
         if winner(&nearest, labels) != Some(labels[row as usize]) {
             store.push((row, 1));
         }

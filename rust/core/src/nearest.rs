@@ -35,7 +35,7 @@ pub struct Found {
 /// Keeps the k nearest rows offered so far, and all that may tie with the k-th.
 pub struct Nearest {
     k: u64,
-    /// By rising value; among equal values, the widest reach first.
+    /// Those below the k-th value come first, in order.
     found: Vec<Found>,
     kth: f64,
     limit: f64,
@@ -68,7 +68,7 @@ impl Nearest {
     /// Consider some rows. Returns whether the k-th value fell.
     #[inline(always)]
     pub fn offer(&mut self, new: Found) -> bool {
-        let Distance { value, numeric } = new.distance;
+        let value = new.distance.value;
         if value > self.kth * WIDEST_TIE || value - new.distance.tolerance() > self.limit {
             return false;
         }
@@ -78,9 +78,23 @@ impl Nearest {
             self.kth = value;
             return true;
         }
-        let place = self.found.partition_point(|old| (old.distance.value, -old.distance.numeric) <= (value, -numeric));
-        self.found.insert(place, new);
-        value < self.kth && self.tighten()
+        if value >= self.kth {
+            // Keeping a crowd of ties in order as they come would take quadratic time.
+            self.found.push(new);
+            return false;
+        }
+        self.found.insert(self.found.partition_point(|old| old.distance.value <= value), new);
+        self.tighten()
+    }
+
+    /// Put the rows in order for `places`: by rising value, and among equal values the widest tolerance first.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        if self.found.len() > 1 {
+            self.found.sort_by(|a, b| {
+                a.distance.value.total_cmp(&b.distance.value).then(b.distance.numeric.total_cmp(&a.distance.numeric))
+            });
+        }
     }
 
     fn tighten(&mut self) -> bool {
@@ -93,13 +107,11 @@ impl Nearest {
             return false;
         };
         self.kth = value;
-        while self.found.last().is_some_and(|last| last.distance.value > value * WIDEST_TIE) {
-            self.found.pop();
-        }
+        self.found.retain(|found| found.distance.value <= value * WIDEST_TIE);
         true
     }
 
-    /// The places in order, each a run of tied rows, with the share of a vote that each of its rows
+    /// After `finish`, the places in order, each a run of tied rows, with the share of a vote that each of its rows
     /// holds. The rows tied at the k-th place share the votes that are left.
     #[inline(always)]
     pub fn places(&self) -> impl Iterator<Item = (&[Found], f64)> {

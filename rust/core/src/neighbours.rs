@@ -114,6 +114,7 @@ pub fn arcs_in_block(values: &[f64], width: usize, k: usize, limit: f64, job: &J
             for (start, &value) in (0..).zip(&values[query * width..][..width]).filter(|(_, value)| !value.is_nan()) {
                 nearest.offer(Found { start, end: start + 1, rows: 1, distance: Distance::foreign(value) });
             }
+            nearest.finish();
             arcs.extend(query as u32, &nearest, |_| 1);
         }
         Ok(arcs)
@@ -134,6 +135,7 @@ pub fn settle(candidates: &Arcs, k: usize) -> Result<Arcs> {
             nearest.offer(Found { start: at as u32, end: at as u32 + 1, rows: rows[at], distance });
             at += 1;
         }
+        nearest.finish();
         arcs.extend(run[0], &nearest, |_| 1);
     }
     Ok(arcs)

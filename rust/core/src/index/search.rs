@@ -100,7 +100,8 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
     }
 
     /// What the last batch found for the query at a place in it.
-    pub fn nearest(&self, place: usize) -> &Nearest {
+    pub fn nearest(&mut self, place: usize) -> &Nearest {
+        self.queries[place].nearest.finish();
         &self.queries[place].nearest
     }
 
@@ -125,13 +126,16 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
             (self.homes[place], self.own_lanes[place]) = (u32::MAX, 1 << (group - home.groups.start));
             list.push_if(place, true);
         }
-        let mut done = 0;
-        for step in (0..self.path.len()).rev() {
+        self.visit(home, 0, list)?;
+        self.own_lanes = [0; BATCH];
+        for step in (1..self.path.len()).rev() {
             let ((cell, lane), mut open) = (self.path[step], List::EMPTY);
-            self.visit(cell, done, list)?;
-            // A tie is within a factor that is far smaller than this one.
-            list.iter().for_each(|place| open.push_if(place, self.nearest(place).kth() * (1.0 + 1e-9) >= cell.moat));
-            (list, done, self.own_lanes) = (open, 1 << lane, [0; BATCH]);
+            for place in list.iter() {
+                let Query { row, nearest, .. } = &self.queries[place];
+                // A tie is within a factor that is far smaller than this one.
+                open.push_if(place, nearest.kth() * (1.0 + 1e-9) >= cell.walls.clearance(*row, &self.index.metric));
+            }
+            self.visit(self.path[step - 1].0, 1 << lane, open)?;
         }
         self.crowded = false;
         Ok(())

@@ -172,7 +172,10 @@ impl<'a> Lattice<'a> {
             thresholds: points.norms.iter().map(|_| AtomicI32::new(-1)).collect(),
         };
         sweep.run(queries, job)?;
-        Ok(sweep.found.into_iter().map(|found| found.into_inner().unwrap_or_else(PoisonError::into_inner)).collect())
+        let mut found: Vec<_> =
+            sweep.found.into_iter().map(|found| found.into_inner().unwrap_or_else(PoisonError::into_inner)).collect();
+        found.iter_mut().flatten().for_each(Nearest::finish);
+        Ok(found)
     }
 }
 

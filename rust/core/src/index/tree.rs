@@ -8,7 +8,7 @@ use super::levels::ABSENT;
 use super::sketch::{FAR, Sketch};
 use crate::split::{Part, Rule};
 use crate::work::{Job, join};
-use crate::{Form, Metric, Result, Rows};
+use crate::{Form, Metric, Result, Row, Rows};
 
 /// The most groups in a leaf.
 pub const LEAF: usize = 64;
@@ -56,10 +56,43 @@ pub enum Content {
 pub struct Cell {
     pub groups: Range<u32>,
     pub content: Content,
-    /// No group outside is nearer than this to a group inside.
-    pub moat: f64,
+    /// What parts it from its siblings.
+    pub walls: Walls,
     /// The columns that are not constant, numeric ones first. Found when a crowd of ties needs them.
     pub varying: OnceLock<Box<[u32]>>,
+}
+
+/// The splits between a cell and the rest of its parent.
+pub struct Walls {
+    /// What crossing any of them costs at the least, apart from the thresholds.
+    least: f64,
+    thresholds: Vec<(usize, f64)>,
+}
+
+impl Walls {
+    const NONE: Self = Self { least: f64::INFINITY, thresholds: Vec::new() };
+
+    fn add(&mut self, rule: &Option<Rule>, metric: &Metric) {
+        let cost = match (metric.form, *rule) {
+            (Form::Squares, Some(Rule::Among { column, .. })) => metric.categorical[column],
+            (Form::Squares, Some(Rule::Below { column, threshold })) => {
+                self.thresholds.push((column, threshold));
+                // The far side may have missing values.
+                metric.numeric[column].missing
+            }
+            _ => 0.0,
+        };
+        self.least = self.least.min(cost);
+    }
+
+    /// No group beyond the walls is nearer than this to a row inside them.
+    #[inline(always)]
+    pub fn clearance(&self, row: Row, metric: &Metric) -> f64 {
+        self.thresholds.iter().fold(self.least, |least, &(column, threshold)| {
+            let term = metric.numeric[column].term(Form::Squares, row.numbers[column], threshold);
+            if term < least { term } else { least }
+        })
+    }
 }
 
 /// A cell that awaits its parent, with the bounds that the parent will store.
@@ -81,38 +114,28 @@ pub struct Builder<'a> {
 
 impl Builder<'_> {
     pub fn build(&self, part: &Part) -> Result<Cell> {
-        Ok(self.gather(self.cells(part, 0, f64::INFINITY)?, f64::INFINITY).cell)
+        Ok(self.gather(self.cells(part, 0)?).cell)
     }
 
     /// At most `FAN` cells that cover a part. Packing from the bottom keeps the many low nodes full.
-    fn cells(&self, part: &Part, start: usize, moat: f64) -> Result<Vec<Bounded>> {
+    fn cells(&self, part: &Part, start: usize) -> Result<Vec<Bounded>> {
         let Some((rule, left, right)) = part.split.as_deref() else {
             self.job.check()?;
-            return Ok(vec![self.leaf(start..start + part.len, moat)]);
+            return Ok(vec![self.leaf(start..start + part.len)]);
         };
-        let moat = moat.min(self.gap(rule));
-        let (a, b) = join(part.len, || self.cells(left, start, moat), || self.cells(right, start + left.len, moat));
+
+        let (a, b) = join(part.len, || self.cells(left, start), || self.cells(right, start + left.len));
         let (mut a, mut b) = (a?, b?);
         while a.len() + b.len() > FAN {
             let larger = if a.len() > b.len() { &mut a } else { &mut b };
-            *larger = vec![self.gather(std::mem::take(larger), moat)];
+            *larger = vec![self.gather(std::mem::take(larger))];
         }
         a.append(&mut b);
+        a.iter_mut().for_each(|bounded| bounded.cell.walls.add(rule, self.metric));
         Ok(a)
     }
 
-    /// The least distance between two rows that a rule separates.
-    fn gap(&self, rule: &Option<Rule>) -> f64 {
-        match (self.metric.form, rule) {
-            (Form::Squares, Some(Rule::Among { column, .. })) => self.metric.categorical[*column],
-            (Form::Squares, Some(Rule::Below { column, threshold: f64::INFINITY })) => {
-                self.metric.numeric[*column].missing
-            }
-            _ => 0.0,
-        }
-    }
-
-    fn leaf(&self, groups: Range<usize>, moat: f64) -> Bounded {
+    fn leaf(&self, groups: Range<usize>) -> Bounded {
         let (sketch, positions, mean) = (self.sketch, &self.first[groups.clone()], self.metric.form == Form::Mean);
         let strips = positions.len().div_ceil(STRIP).max(1);
         self.rows.warm(positions.iter().copied());
@@ -144,12 +167,17 @@ impl Builder<'_> {
             }
         }
         let content = Content::Leaf(Leaf { numbers: numbers.into(), strips, bytes: bytes.into() });
-        let cell = Cell { groups: groups.start as u32..groups.end as u32, content, moat, varying: OnceLock::new() };
+        let cell = Cell {
+            groups: groups.start as u32..groups.end as u32,
+            content,
+            walls: Walls::NONE,
+            varying: OnceLock::new(),
+        };
         Bounded { cell, extents, planes }
     }
 
     /// One cell over all of `children`.
-    fn gather(&self, mut children: Vec<Bounded>, moat: f64) -> Bounded {
+    fn gather(&self, mut children: Vec<Bounded>) -> Bounded {
         if children.len() == 1 {
             return children.remove(0);
         }
@@ -170,7 +198,7 @@ impl Builder<'_> {
         let groups = children[0].cell.groups.start..children[children.len() - 1].cell.groups.end;
         let children = children.into_iter().map(|child| child.cell).collect();
         let content = Content::Node(Node { extents: stored, planes: stored_planes.into(), children });
-        Bounded { cell: Cell { groups, content, moat, varying: OnceLock::new() }, extents, planes }
+        Bounded { cell: Cell { groups, content, walls: Walls::NONE, varying: OnceLock::new() }, extents, planes }
     }
 }
 
