@@ -60,7 +60,7 @@ fn add_term<S: Simd, const MEAN: bool>(sum: f32x16<S>, delta: f32x16<S>) -> f32x
 }
 
 #[inline(always)]
-fn to_floats<S: Simd, const N: usize>(simd: S, counts: &[u8], step: f32) -> [f32x16<S>; N] {
+pub fn to_floats<S: Simd, const N: usize>(simd: S, counts: &[u8], step: f32) -> [f32x16<S>; N] {
     let mut sums = [f32x16::splat(simd, 0.0); N];
     for (sum, counts) in sums.iter_mut().zip(counts.as_chunks::<STRIP>().0) {
         let mut floats = [0.0; STRIP];

@@ -5,14 +5,15 @@
 //! The loops do not branch on a query's result, so the processor works on several queries at once,
 //! and each cell is fetched from memory once for them all.
 
-use fearless_simd::{Simd, f32x16, prelude::*, u16x32, u32x16};
+use fearless_simd::{Simd, f32x16, prelude::*, u8x32, u32x16};
 
 use super::Index;
 use super::kernel::{
     LANE_BITS, NEVER, any_within, is_within, keys, leaf_bounds, leaf_counts, next_key, node_bounds, node_counts,
+    to_floats,
 };
 use super::probe::Probe;
-use super::tree::{Cell, Content, FAN, LEAF, Lanes, Leaf, Node, STRIP};
+use super::tree::{Cell, Content, FAN, LEAF, Lanes, Leaf, Node, NodeBytes, STRIP};
 use crate::work::Job;
 use crate::{Nearest, Result, Row, Rows};
 
@@ -25,6 +26,21 @@ struct List(u64);
 
 impl List {
     const EMPTY: Self = Self(0);
+
+    /// The places whose mask has any of some bits.
+    #[inline(always)]
+    fn with_any<S: Simd>(simd: S, masks: &[u32; BATCH], bits: u32) -> Self {
+        let mut without = 0;
+        for (strip, masks) in masks.as_chunks::<STRIP>().0.iter().enumerate() {
+            without |= (u32x16::load_array_ref(simd, masks) & bits).simd_eq(0).to_bitmask() << (strip * STRIP);
+        }
+        Self(!without)
+    }
+
+    #[inline(always)]
+    fn filter(self, wanted: impl Fn(usize) -> bool) -> Self {
+        Self(self.iter().fold(0, |kept, place| kept | u64::from(wanted(place)) << place))
+    }
 
     #[inline(always)]
     fn push_if(&mut self, place: usize, wanted: bool) {
@@ -50,8 +66,18 @@ struct Query<'a> {
     listed: Vec<u32>,
 }
 
-/// A node's bounds for each query of a batch.
-type NodeBounds = [[Lanes; FAN / STRIP]; BATCH];
+/// What a node's children are known to cost each query of a batch.
+struct NodeBounds {
+    counts: [NodeBytes; BATCH],
+    sums: [[Lanes; FAN / STRIP]; BATCH],
+}
+
+impl NodeBounds {
+    #[cold]
+    fn boxed() -> Box<Self> {
+        Box::new(Self { counts: [NodeBytes([0; FAN]); BATCH], sums: [[Lanes([0.0; STRIP]); FAN / STRIP]; BATCH] })
+    }
+}
 
 /// One thread's search state, reused from batch to batch.
 pub struct Search<'a, S: Simd, const MEAN: bool> {
@@ -249,44 +275,41 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
     #[inline(always)]
     fn node(&mut self, node: &'a Node, wanted: u64, list: List) -> Result<()> {
         self.job.check()?;
-        let (simd, mut counted) = (self.simd, [List::EMPTY; FAN / STRIP]);
+        let simd = self.simd;
+        let mut bounds = self.spare_bounds.pop().unwrap_or_else(NodeBounds::boxed);
+        // For each query, the children that are within its limit.
+        let (mut children, mut fewest, mut open) = ([0u32; BATCH], u8x32::splat(simd, u8::MAX), 0);
         for place in list.iter() {
             let counts = node_counts(simd, node, &self.queries[place].probe);
-            counts.store_slice(&mut self.counts[place][..FAN]);
+            counts.store_array(&mut bounds.counts[place].0);
             let within = counts.simd_le(self.steps[place]).to_bitmask() & wanted;
-            for (strip, counted) in counted.iter_mut().enumerate() {
-                counted.push_if(place, (within >> (strip * STRIP)) as u16 != 0);
-            }
+            (children[place], fewest, open) = (within as u32, fewest.min(counts), open | within);
         }
-        if counted.iter().all(|counted| counted.0 == 0) {
-            return Ok(());
-        }
-        let mut bounds =
-            self.spare_bounds.pop().unwrap_or_else(|| Box::new([[Lanes([0.0; STRIP]); FAN / STRIP]; BATCH]));
-        // For each strip and query, the children that are within its limit.
-        let (mut children, mut least, mut open) =
-            ([[0u16; BATCH]; FAN / STRIP], [f32x16::splat(simd, f32::MAX); FAN / STRIP], 0);
-        for strip in 0..FAN / STRIP {
-            for place in counted[strip].iter() {
-                let sum = node_bounds::<S, MEAN>(simd, node, strip, &self.counts[place], &self.queries[place].probe);
-                sum.store_array(&mut bounds[place][strip].0);
-                least[strip] = least[strip].min(sum);
-                children[strip][place] = sum.simd_le(self.limits[place]).to_bitmask() as u16;
-                open |= u64::from(children[strip][place]) << (strip * STRIP) & wanted;
+        let mut least = to_floats(simd, fewest.as_slice(), 1.0);
+        if node.by_numbers && open != 0 {
+            (least, open) = ([f32x16::splat(simd, f32::MAX); FAN / STRIP], 0);
+            for (strip, least) in least.iter_mut().enumerate() {
+                let own = 0xffff << (strip * STRIP);
+                for place in List::with_any(simd, &children, own).iter() {
+                    let sum =
+                        node_bounds::<S, MEAN>(simd, node, strip, &bounds.counts[place].0, &self.queries[place].probe);
+                    sum.store_array(&mut bounds.sums[place][strip].0);
+                    *least = least.min(sum);
+                    children[place] &= !((sum.simd_gt(self.limits[place]).to_bitmask() as u32) << (strip * STRIP));
+                    open |= u64::from(children[place] & own);
+                }
             }
         }
         let (order, mut floor) = (keys(simd, least, open), 0);
         for _ in 0..open.count_ones() {
             floor = next_key(&order, floor) + 1;
-            let (lane, mut next) = (((floor - 1) & LANE_BITS) as usize % FAN, List::EMPTY);
-            let mut concerned = 0;
-            for (half, children) in children[lane / STRIP].as_chunks::<32>().0.iter().enumerate() {
-                let bits = (u16x32::load_array_ref(simd, children) << (15 - (lane % STRIP) as u32)).cast_signed();
-                concerned |= bits.simd_lt(0).to_bitmask() << (32 * half);
-            }
+            let lane = ((floor - 1) & LANE_BITS) as usize % FAN;
+            let mut next = List::with_any(simd, &children, 1 << lane);
             // Limits may have fallen since.
-            for place in List(concerned).iter() {
-                next.push_if(place, bounds[place][lane / STRIP].0[lane % STRIP] <= self.limits[place]);
+            if node.by_numbers {
+                next = next.filter(|place| bounds.sums[place][lane / STRIP].0[lane % STRIP] <= self.limits[place]);
+            } else {
+                next = next.filter(|place| bounds.counts[place].0[lane] <= self.steps[place]);
             }
             if self.crowded {
                 next = self.without_crowds(node, lane, next);

@@ -22,8 +22,12 @@ pub const STRIP: usize = 16;
 pub struct Lanes(pub [f32; STRIP]);
 
 #[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct LeafBytes(pub [u8; LEAF]);
+
+#[derive(Clone, Copy)]
 #[repr(align(32))]
-pub struct Bytes<const N: usize>(pub [u8; N]);
+pub struct NodeBytes(pub [u8; FAN]);
 
 /// The extent of one numeric column in some children. A child with only missing values is at `FAR`.
 #[derive(Clone, Copy)]
@@ -36,15 +40,18 @@ pub struct Leaf {
     /// `strips` of lanes for each column. A missing number, and an unused lane, is stored as `FAR`.
     pub numbers: Box<[Lanes]>,
     pub strips: usize,
-    pub bytes: Box<[Bytes<LEAF>]>,
+    pub bytes: Box<[LeafBytes]>,
 }
 
 pub struct Node {
     /// For each strip of children, the extent of each column.
     pub extents: [Box<[Extent]>; FAN / STRIP],
     /// Each child's sets of levels, eight levels to a byte.
-    pub planes: Box<[Bytes<FAN>]>,
+    pub planes: Box<[NodeBytes]>,
     pub children: Box<[Cell]>,
+    /// Whether any split between the children is on a number. If none is, their extents rule out too
+    /// little to be worth comparing.
+    pub by_numbers: bool,
 }
 
 pub enum Content {
@@ -67,10 +74,11 @@ pub struct Walls {
     /// What crossing any of them costs at the least, apart from the thresholds.
     least: f64,
     thresholds: Vec<(usize, f64)>,
+    only_levels: bool,
 }
 
 impl Walls {
-    const NONE: Self = Self { least: f64::INFINITY, thresholds: Vec::new() };
+    const NONE: Self = Self { least: f64::INFINITY, thresholds: Vec::new(), only_levels: true };
 
     fn add(&mut self, rule: &Option<Rule>, metric: &Metric) {
         let cost = match (metric.form, *rule) {
@@ -83,6 +91,7 @@ impl Walls {
             _ => 0.0,
         };
         self.least = self.least.min(cost);
+        self.only_levels &= matches!(rule, Some(Rule::Among { .. }));
     }
 
     /// No group beyond the walls is nearer than this to a row inside them.
@@ -156,7 +165,7 @@ impl Builder<'_> {
             let open = mean && number.incomplete && values[..positions.len()].iter().any(|x| x.is_nan());
             extents.push(if open { [-FAR, FAR] } else { [fold(lows, least), fold(highs, greatest)] });
         }
-        let mut bytes = vec![Bytes([ABSENT; LEAF]); sketch.categories.len()];
+        let mut bytes = vec![LeafBytes([ABSENT; LEAF]); sketch.categories.len()];
         let mut planes = vec![0; sketch.n_planes];
         for (column, (category, bytes)) in sketch.categories.iter().zip(&mut bytes).enumerate() {
             let (planes, column) =
@@ -183,7 +192,7 @@ impl Builder<'_> {
         }
         let blank = Extent { low: Lanes([FAR; STRIP]), high: Lanes([FAR; STRIP]) };
         let mut stored: [Box<[Extent]>; _] = std::array::from_fn(|_| vec![blank; self.sketch.numbers.len()].into());
-        let mut stored_planes = vec![Bytes([0; FAN]); self.sketch.n_planes];
+        let mut stored_planes = vec![NodeBytes([0; FAN]); self.sketch.n_planes];
         let (mut extents, mut planes) = (children[0].extents.clone(), children[0].planes.clone());
         for (lane, child) in children.iter().enumerate() {
             for ((stored, all), &[low, high]) in stored[lane / STRIP].iter_mut().zip(&mut extents).zip(&child.extents) {
@@ -196,8 +205,9 @@ impl Builder<'_> {
             }
         }
         let groups = children[0].cell.groups.start..children[children.len() - 1].cell.groups.end;
+        let by_numbers = children.iter().any(|child| !child.cell.walls.only_levels);
         let children = children.into_iter().map(|child| child.cell).collect();
-        let content = Content::Node(Node { extents: stored, planes: stored_planes.into(), children });
+        let content = Content::Node(Node { extents: stored, planes: stored_planes.into(), children, by_numbers });
         Bounded { cell: Cell { groups, content, walls: Walls::NONE, varying: OnceLock::new() }, extents, planes }
     }
 }
