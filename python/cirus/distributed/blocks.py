@@ -15,7 +15,7 @@ from cirus._types import Array, Floats, Ints, Mask
 from cirus.distances import Terms
 from cirus.distributed.survey import in_partition
 from cirus.runtime import INLINE, Runtime
-from cirus.search.encoded import EncodedSpace
+from cirus.search.encoded import EncodedSpace, TreeIndex, TreeSearch
 from cirus.search.space import NO_GROUP, Arcs, positions, run_starts
 from cirus.tables.encoding import Encoded, Encoder
 from cirus.tables.frames import wrap
@@ -99,7 +99,9 @@ class Found(NamedTuple):
 
 def _joined(items: Sequence[Any]) -> Any:
     present = [item for item in items if item is not None]
-    return type(present[0])._make(map(np.concatenate, zip(*present, strict=True))) if present else None
+    if len(present) <= 1:
+        return present[0] if present else None
+    return type(present[0])._make(map(np.concatenate, zip(*present, strict=True)))
 
 
 def encode(
@@ -145,7 +147,7 @@ class _Part:
     def __init__(self, block: Parcel, rows: Ints, plan: Plan) -> None:
         self.parcel = block if len(rows) == len(block.ids) else block.take(rows)
         self.space = plan.space(self.parcel.rows)
-        self.index = self.space.index(self.parcel.labels)
+        self.index = TreeIndex(self.space, self.parcel.labels)
         self.groups = groups = self.index.groups
         self.ids, self.labels = self.parcel.ids[groups.first], self.parcel.labels[groups.first]
         self.sizes = positions(np.bincount(groups.of_row, self.parcel.amounts))
@@ -190,14 +192,14 @@ def probe(block: Parcel | None, plan: Plan) -> tuple[Any, ...]:
             # With room for any row that could tie.
             reach = np.maximum.reduceat(arcs.value, starts) * (1 + 1e-9)
             limits[arcs.query[starts[full]]] = np.minimum(reach[full], question.limit)
-        # Only the first row of a group may travel.
-        row_limits = np.full(part.space.n_rows, -1.0)
-        row_limits[part.groups.first[asking]] = limits[asking]
-        visitors, hosts = router.visits(part.space.core, row_limits, INLINE)
-        travellers += int(part.sizes[part.groups.of_row[visitors[run_starts(visitors)]]].sum())
+        # One row travels for each group. They go in the tree's order, so that their host can search in batches.
+        leaving = part.parcel.take(part.groups.first[asking])._replace(
+            ids=positions(asking + offset), amounts=limits[asking]
+        )
+        visitors, hosts = router.visits(plan.space(leaving.rows).core, leaving.amounts, INLINE)
+        travellers += int(part.sizes[asking[visitors[run_starts(visitors)]]].sum())
         for host, own in _by_key(hosts):
-            groups = part.groups.of_row[visitors[own]]
-            outboxes[host].append(part.parcel.take(visitors[own])._replace(ids=groups + offset, amounts=limits[groups]))
+            outboxes[host].append(leaving.take(visitors[own]))
         pairs = np.array([part.parcel.ids, part.ids[part.groups.of_row]])
         merged.append(pairs[:, pairs[0] != pairs[1]])
         ids.append(part.ids)
@@ -212,23 +214,22 @@ def probe(block: Parcel | None, plan: Plan) -> tuple[Any, ...]:
 
 def answer(block: Parcel | None, plan: Plan, *inboxes: Parcel | None) -> tuple[Found | None, ...]:
     """For each block, the rows here that beat or tie what its visitors had found at home."""
-    replies: list[list[Found]] = [[] for _ in inboxes]
-    visitors = _joined(inboxes)
-    if block is None or visitors is None:
+    if block is None:
         return (None,) * len(inboxes)
-    homes = np.repeat(np.arange(len(inboxes)), [0 if inbox is None else len(inbox.ids) for inbox in inboxes])
-    hosts = plan.parts(block.labels)
-    for key, own in plan.parts(visitors.labels).items():
-        if key not in hosts:
+    replies: list[list[Found]] = [[] for _ in inboxes]
+    arrived = [(home, inbox, plan.parts(inbox.labels)) for home, inbox in enumerate(inboxes) if inbox is not None]
+    for key, rows in plan.parts(block.labels).items():
+        guests = [(home, inbox, parts[key]) for home, inbox, parts in arrived if key in parts]
+        if not guests:
             continue
-        part = _Part(block, hosts[key], plan)
-        # Equal visitors of two classes have their own limits and need their own replies.
-        search = part.index.search(plan.space(visitors.rows.take(own)), visitors.labels[own])
-        asked = own[search.queries.first]
-        for arcs in search.arcs(plan.question.k, limit=visitors.amounts[asked]):
-            for home, places in _by_key(homes[asked[arcs.query]]):
-                mine = arcs.where(places)
-                replies[home].append(part.found(mine, visitors.ids[asked[mine.query]], within=False))
+        part = _Part(block, rows, plan)
+        for home, inbox, own in guests:
+            visitors = inbox.take(own)
+            # Equal visitors of two classes have their own limits and need their own replies.
+            search = TreeSearch(part.index, plan.space(visitors.rows), visitors.labels, arrange=False)
+            asked = search.queries.first
+            for arcs in search.arcs(plan.question.k, limit=visitors.amounts[asked]):
+                replies[home].append(part.found(arcs, visitors.ids[asked[arcs.query]], within=False))
     return tuple(map(_joined, replies))
 
 

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from dask import delayed
+from dask import annotate, delayed
 from distributed import Client
 
 from cirus._types import Ints
@@ -23,7 +23,8 @@ from cirus.tables.frames import wrap
 from cirus.tables.labels import Labels, label_levels
 from cirus.tables.schema import Role
 
-BLOCK_ROWS = 1_000_000
+# A worker with 2 GB for each thread can search a block of this size.
+BLOCK_CELLS = 20_000_000
 SAMPLED_FOR_A_BLOCK = 256
 
 
@@ -96,7 +97,8 @@ class ClusterTable:
     def _plan(self, question: Question, block_rows: int | None) -> Plan:
         n_rows = int(self.labels.counts[question.asking].sum()) if question.within_class else len(self.labels.codes)
         threads = sum(self.client.nthreads().values())
-        n_blocks = math.ceil(n_rows / block_rows) if block_rows else max(math.ceil(n_rows / BLOCK_ROWS), 2 * threads)
+        cells = n_rows * (len(self.terms.numeric) + len(self.terms.categorical))
+        n_blocks = math.ceil(n_rows / block_rows) if block_rows else max(math.ceil(cells / BLOCK_CELLS), 2 * threads)
         wanted, parts = max(SAMPLED_FOR_A_BLOCK * n_blocks, 4096), []
         for number, (sample, recodes) in zip(self.filled, self.samples, strict=True):
             rows = self.encoder.encode(sample, self.runtime, recodes)
@@ -121,10 +123,12 @@ class ClusterTable:
             )
             for number, recodes in self.recodes.items()
         ]
-        assembled = [delayed(blocks.assemble)(*(split[block] for split in splits)) for block in range(n)]
-        probes = [delayed(blocks.probe)(block, shared) for block in assembled]
+        parcels = [_unpacked(split, n + 1) for split in splits]
+        assembled = [delayed(blocks.assemble)(*(own[block] for own in parcels)) for block in range(n)]
+        probes = [_unpacked(delayed(blocks.probe)(block, shared), n + 2) for block in assembled]
         answers = [
-            delayed(blocks.answer)(assembled[block], shared, *(probe[block] for probe in probes)) for block in range(n)
+            _unpacked(delayed(blocks.answer)(assembled[block], shared, *(probe[block] for probe in probes)), n)
+            for block in range(n)
         ]
         results = [
             delayed(_concluded)(opaque(conclude), probes[block][n], question.k, *(answer[block] for answer in answers))
@@ -133,7 +137,7 @@ class ClusterTable:
         joined = Joined(np.full(len(self.labels.codes), NO_GROUP, np.uint32), [], 0)
         into = np.arange(len(joined.leaders) + 1, dtype=np.uint32)
         into[-1] = NO_GROUP
-        tasks = [split[n] for split in splits] + [probe[n + 1] for probe in probes] + results
+        tasks = [own[n] for own in parcels] + [probe[n + 1] for probe in probes] + results
         for at, result in stream(self.client, tasks, "nearest rows", self.progress):
             if at < len(splits):
                 joined.leaders[self.starts[self.filled[at]] :][: len(result)] = result
@@ -144,6 +148,12 @@ class ClusterTable:
                 joined.results.append(result)
         joined.leaders = into.take(joined.leaders, mode="clip")
         return joined
+
+
+def _unpacked(items: Any, count: int) -> list[Any]:
+    """A tuple's items, taken out at once: if it were spilled first, each of them would read all of it back."""
+    with annotate(priority=1):
+        return [items[at] for at in range(count)]
 
 
 def _label_codes(partition: Any, target: Hashable, classes: list[Any]) -> Ints:

@@ -20,7 +20,7 @@ from cirus.runtime import Progress
 from cirus.tables import arrow
 from cirus.tables.frames import Frame, wrap
 
-PARTITION_ROWS = 2**19
+PARTITION_CELLS = 12_000_000
 
 
 def stream(client: Client, tasks: Sequence[Any], label: str, progress: bool | None) -> Iterator[tuple[int, Any]]:
@@ -51,7 +51,8 @@ class Piece:
     schema: pa.Schema
 
     def read(self) -> pa.Table:
-        return self.fragment.to_table(schema=self.schema, use_threads=False)
+        # Dask counts a row group's buffers again for each batch that is cut from it, and would spill.
+        return self.fragment.to_table(schema=self.schema, batch_size=2**20, use_threads=False)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Partitions:
             form = dataset.ParquetFileFormat(dictionary_columns=text)
             plain, quick = [], []
             for file in files.get_fragments():
-                for groups in _batches(file):
+                for groups in _batches(file, PARTITION_CELLS // max(len(files.schema), 1)):
                     plain.append(Piece(file.subset(row_group_ids=groups), files.schema))
                     quick.append(
                         Piece(form.make_fragment(file.path, file.filesystem, file.partition_expression, groups), coded)
@@ -121,10 +122,10 @@ class Partitions:
         return dd.from_delayed(parts, meta=meta, verify_meta=False)
 
 
-def _batches(file: Any) -> Iterator[list[int]]:
+def _batches(file: Any, most_rows: int) -> Iterator[list[int]]:
     batch, rows = list[int](), 0
     for group in file.row_groups:
-        if batch and rows + group.num_rows > PARTITION_ROWS:
+        if batch and rows + group.num_rows > most_rows:
             yield batch
             batch, rows = [], 0
         batch.append(group.id)

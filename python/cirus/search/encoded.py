@@ -144,9 +144,12 @@ class TreeIndex(Index):
 
 
 class TreeSearch(Search):
-    def __init__(self, index: TreeIndex, queries: EncodedSpace | None, labels: Ints | None) -> None:
+    def __init__(
+        self, index: TreeIndex, queries: EncodedSpace | None, labels: Ints | None, arrange: bool = True
+    ) -> None:
+        """Only queries that already have similar rows together can do without `arrange`."""
         self._index, self._space = index, queries or index.space
-        self._others = None if queries is None else queries.core_groups(labels, True)
+        self._others = None if queries is None else queries.core_groups(labels, arrange)
         self.indexed = index.groups
         self.queries = index.groups if self._others is None else _groups(self._others)
 

@@ -52,7 +52,6 @@ impl Router {
     }
 
     /// Every pair of a row and another block than its own whose bound is within the row's limit.
-    /// A negative limit keeps a row at home.
     pub fn visits(&self, rows: &Rows, limits: &[f64]) -> Result<(Vec<u32>, Vec<u32>)> {
         self.metric.check(rows)?;
         ensure(limits.len() == rows.len(), "give a limit for each row")?;
@@ -64,9 +63,7 @@ impl Router {
             let limit = limit * (1.0 + 1e-9);
             let (absent, present) = self.metric.absent_and_present(row);
             let room = if self.metric.form == Form::Squares { limit - absent } else { limit * present };
-            if limit >= 0.0 {
-                self.visit(&self.root, row, room, true, &mut gaps, &mut blocks);
-            }
+            self.visit(&self.root, row, room, true, &mut gaps, &mut blocks);
             visitors.resize(blocks.len(), position);
         }
         Ok((visitors, blocks))

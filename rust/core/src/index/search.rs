@@ -172,17 +172,16 @@ impl<'a, S: Simd, const MEAN: bool> Search<'a, S, MEAN> {
         let mut list = List::EMPTY;
         for (place, (row, limit)) in rows.enumerate() {
             self.start(place, row, None, limit);
-            let (mut alone, home) = (
-                List::EMPTY,
-                self.simd.vectorize(
+            self.homes[place] = u32::MAX;
+            // Without a limit nothing could be ruled out, so one is taken from a likely leaf.
+            if limit == f64::INFINITY {
+                let home = self.simd.vectorize(
                     #[inline(always)]
                     || self.descend(place),
-                ),
-            );
-            alone.push_if(place, true);
-            self.homes[place] = u32::MAX;
-            self.visit(home, 0, alone)?;
-            self.homes[place] = home.groups.start;
+                );
+                self.visit(home, 0, List(1 << place))?;
+                self.homes[place] = home.groups.start;
+            }
             list.push_if(place, true);
         }
         self.visit(&self.index.root, 0, list)?;
