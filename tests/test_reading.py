@@ -237,3 +237,11 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 1000)
     with pytest.raises(TooLargeError, match="the limit is 1,000"):
         read("a,b\n" + "1,2\n" * 2000)
+
+
+@pytest.mark.parametrize("marker", ["-999", -999, [-999]])
+def test_one_value_serves_for_a_list(tmp_path, marker):
+    path = tmp_path / "in.csv"
+    path.write_text("size,code,region\n9,1,NA\n-999,2,EU\n")
+    table = cirus.read_table(path, missing=marker, categorical="code", not_missing="NA")
+    assert table.to_pydict() == {"size": [9, None], "code": ["1", "2"], "region": ["NA", "EU"]}

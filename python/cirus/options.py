@@ -1,6 +1,6 @@
 """Checks of options that several entry points share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -26,6 +26,13 @@ def amount(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:
         raise ParameterError(f"{name} must be a number of at least 0, not {value!r}")
     return float(value)
+
+
+def as_names(names: Any) -> list[Hashable]:
+    """A list, from none, one or several."""
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
 def one_of(name: str, value: Any, choices: Collection[object]) -> None:

@@ -10,11 +10,12 @@ import numpy as np
 from cirus._types import Floats, Ints
 from cirus.distances import built_in
 from cirus.errors import MetricError, ParameterError, suggest
+from cirus.options import as_names
 from cirus.samplers import sampler_class
 from cirus.samplers.base import Sampler, Selection, Task
 from cirus.tables.frames import Frame, as_frame
 from cirus.tables.labels import Labels
-from cirus.tables.schema import Schema, as_names
+from cirus.tables.schema import Schema
 from cirus.text import aligned
 
 MOST_CLASSES_SHOWN = 30

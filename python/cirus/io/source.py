@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cirus._types import Ints, record
 from cirus.errors import ColumnError, quote, suggest
+from cirus.options import as_names
 
 MISSING_MARKERS = (
     *("?", "NA", "n/a", "N/A", "NaN", "nan", "null", "NULL", "<null>", "<NA>"),
@@ -39,6 +40,11 @@ class ReadOptions:
     """The line with the column names, counting from 1."""
     skip_footer: int = 0
     sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        # A lone text would otherwise be taken letter by letter, so that missing="-999" made every 9 missing.
+        for option in ("numeric", "categorical", "ignore", "missing", "not_missing"):
+            object.__setattr__(self, option, [str(text) for text in as_names(getattr(self, option))])
 
     @property
     def markers(self) -> list[str]:

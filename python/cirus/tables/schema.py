@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from cirus.errors import ColumnError, ParameterError, quote
-from cirus.options import amount
+from cirus.options import amount, as_names
 from cirus.tables import arrow
 from cirus.tables.columns import Column
 from cirus.tables.frames import Frame
@@ -59,13 +59,6 @@ class Roles:
         for name in frame.index_columns().intersection(frame.names):
             roles.setdefault(frame.position(name, "the index"), "ignored")
         return roles, weights
-
-
-def as_names(names: Any) -> list[Hashable]:
-    """A list of columns, from none, one or several."""
-    if names is None:
-        return []
-    return [names] if isinstance(names, str | int) else list(names)
 
 
 @lru_cache(maxsize=4096)
