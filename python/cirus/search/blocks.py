@@ -176,7 +176,7 @@ class BlockIndex(Index):
     def __init__(self, space: BlockSpace) -> None:
         self.space, self.groups = space, space.groups()
 
-    def search(self, queries: Space | None = None, labels: Ints | None = None) -> Search:
+    def search(self, queries: Space | None = None) -> Search:
         assert queries is None or isinstance(queries, BlockSpace)
         return BlockSearch(self, queries)
 

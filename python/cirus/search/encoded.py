@@ -138,16 +138,16 @@ class TreeIndex(Index):
         """The tree is quick to build, so a pickle holds only the rows."""
         return TreeIndex, (self.space, self._labels)
 
-    def search(self, queries: Space | None = None, labels: Ints | None = None) -> Search:
+    def search(self, queries: Space | None = None) -> Search:
         assert queries is None or isinstance(queries, EncodedSpace)
-        return TreeSearch(self, queries, labels)
+        return TreeSearch(self, queries)
 
 
 class TreeSearch(Search):
     def __init__(
-        self, index: TreeIndex, queries: EncodedSpace | None, labels: Ints | None, arrange: bool = True
+        self, index: TreeIndex, queries: EncodedSpace | None, labels: Ints | None = None, arrange: bool = True
     ) -> None:
-        """Only queries that already have similar rows together can do without `arrange`."""
+        """Equal queries merge unless their `labels` differ. `arrange` puts similar ones together, for speed."""
         self._index, self._space = index, queries or index.space
         self._others = None if queries is None else queries.core_groups(labels, arrange)
         self.indexed = index.groups

@@ -104,8 +104,8 @@ class Index(ABC):
     groups: Groups
 
     @abstractmethod
-    def search(self, queries: "Space | None" = None, labels: Ints | None = None) -> Search:
-        """Equal queries are merged, unless their `labels` differ."""
+    def search(self, queries: "Space | None" = None) -> Search:
+        """Without `queries`, each indexed row looks among the rest."""
 
 
 class Space(ABC):
