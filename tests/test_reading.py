@@ -57,6 +57,7 @@ FORMS = {
     "thousands spaces": swap(SEMICOLONS.replace(".", ","), "1234", "1\xa0234"),
     "thousands commas": swap(CLEAN, "1234.5", '"1,234.5"'),
     "currency": swap(CLEAN, "1234.5", '"$1,234.50"', "-0.25", "($0.25)", ",7,", ",$7,"),
+    "trailing minus": swap(CLEAN, "-0.25", "0.25-"),
     "units": swap(CLEAN, "1234.5", "1234.5 kg", "-0.25", "\u22120.25 kg", ",7,", ",7 kg,"),
     "byte-order mark": "\ufeff" + CLEAN,
     "Windows line ends": CLEAN.replace("\n", "\r\n"),

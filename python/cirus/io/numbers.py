@@ -49,6 +49,9 @@ class Spelling:
                 texts = pc.replace_substring_regex(texts, pattern, "", max_replacements=1)
         if arrow.holds_any(texts, b"("):
             texts = pc.replace_substring_regex(texts, r"^\((.*)\)$", r"-\1")  # Accountants' negatives.
+        if arrow.holds_any(texts, b"-"):
+            # Ledgers put the sign last. Without decimals it could as well be a grade or an open range.
+            texts = pc.replace_substring_regex(texts, r"^(\d.*[.,]\d+)-$", r"-\1")
         return [
             cls(decimal, prefix, suffix, texts, arrow.true(pc.match_substring_regex(texts, _pattern(decimal))))
             for decimal in decimals
