@@ -96,7 +96,7 @@ def read(data: bytes, options: ReadOptions, had_mark: bool) -> Grid:
     notes = [] if stated and at == 1 else skipped_note(head, at)
     if separator != "," and not options.separator and not stated:
         notes.append(f"took {separator!r} as the separator; set another with separator=")
-    return trim(Grid(header, columns, np.arange(len(columns[0])) + at + 2, notes, dialect), options)
+    return trim(Grid(header, columns, np.arange(at + 2, at + 2 + len(columns[0])), notes, dialect), options)
 
 
 def _fit_header(header: list[str], rows: list[list[str]], width: int) -> list[str]:

@@ -69,11 +69,11 @@ def _blank(cells: pa.ChunkedArray) -> Mask:
 
 def trim(grid: Grid, options: ReadOptions) -> Grid:
     """Drop empty rows, a footer, and columns with neither a name nor a value."""
-    empty = np.arange(len(grid.lines))
-    for cells in grid.columns:
-        if len(empty):
-            empty = empty[_blank(cells if len(empty) == len(cells) else arrow.take(cells, empty))]
-    rows, notes = np.delete(np.arange(len(grid.lines)), empty), list(grid.notes)
+    empty = _blank(grid.columns[0])
+    for cells in grid.columns[1:]:
+        if empty.any():
+            empty[empty] = _blank(arrow.take(cells, np.flatnonzero(empty)))
+    rows, notes = np.flatnonzero(~empty), list(grid.notes)
     rows = rows[: max(len(rows) - options.skip_footer, 0)]
     used = [at for at, cells in enumerate(grid.columns) if clean(grid.header[at]) or not _blank(cells).all()]
     if len(rows) > 2 and (word := _totals_word([grid.columns[at] for at in used], int(rows[-1]))):
