@@ -86,6 +86,10 @@ def jobs(n: int) -> Iterator[Case]:
             # These do less than one search of all rows, so that is no bound on their peers.
             peer = partial(tuple, ("not run", np.nan))
         yield name, partial(getattr(cirus, name)(random_state=0).fit_resample, X, y), peer
+    if n <= 50_000:
+        # imbalanced-learn's SMOTE has no frame to read or rebuild and no votes to count; here ours has none either.
+        peer = run("imblearn SMOTE", partial(imblearn.over_sampling.SMOTE().fit_resample, points, y))
+        yield "SMOTE, the same matrix", partial(cirus.SMOTE(random_state=0).fit_resample, points, y), peer
     for metric in ("gower", "hvdm"):
         yield f"compact_sets, {metric}", partial(cirus.compact_sets, X, metric, y=y), bound
     yield "max_similarity_graph", partial(cirus.max_similarity_graph, X), bound

@@ -13,7 +13,8 @@ from cirus.errors import MetricError, ParameterError, suggest
 from cirus.options import as_names
 from cirus.samplers import sampler_class
 from cirus.samplers.base import Sampler, Selection, Task
-from cirus.tables.frames import Frame, as_frame
+from cirus.tables import arrow
+from cirus.tables.frames import Frame, Recipe, as_frame
 from cirus.tables.labels import Labels
 from cirus.tables.schema import Schema
 from cirus.text import aligned
@@ -102,4 +103,8 @@ def select(frame: Frame, target: Hashable, sampler: Sampler, labels: Labels | No
     if selection.recipes is None:
         return task, selection
     at = frame.position(target, "target")
-    return task, replace(selection, recipes={j + (j >= at): recipe for j, recipe in selection.recipes.items()})
+    recipes = selection.recipes
+    if selection.made is not None:
+        every = np.arange(len(selection.rows))
+        recipes = {j: Recipe(every, arrow.from_numpy(column)) for j, column in enumerate(selection.made.T)}
+    return task, replace(selection, recipes={j + (j >= at): recipe for j, recipe in recipes.items()}, made=None)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cirus._types import Floats, Ints, Mask, record
+from cirus._types import Array, Floats, Ints, Mask, record
 from cirus.distances import HEOM, Metric, built_in
 from cirus.errors import MetricError, warn
 from cirus.options import random_stream
@@ -102,8 +102,12 @@ class Selection:
     weights: Floats | None = None
     recipes: dict[int, Recipe] | None = field(default=None, repr=False)
     """Where rows were made up: how to build the columns that differ from those of `rows`."""
+    made: Array | None = field(default=None, repr=False)
+    """Or, for a table that is one matrix, the new rows that follow it."""
 
     def apply(self, frame: Frame) -> Any:
+        if self.made is not None:
+            return frame.extend(self.made)
         return frame.take(self.rows) if self.recipes is None else frame.rebuild(self.rows, self.recipes)
 
 

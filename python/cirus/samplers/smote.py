@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cirus._types import Floats, Ints
+from cirus._types import Array, Floats, Ints
 from cirus.errors import ParameterError
 from cirus.options import whole_number
 from cirus.runtime import require_memory
@@ -21,6 +21,8 @@ from cirus.tables.columns import Column
 from cirus.tables.encoding import CategoricalColumn, Encoded, Encoder, read_columns
 from cirus.tables.frames import Frame, Recipe
 from cirus.tables.labels import sort_order
+
+CELLS_IN_A_PIECE = 2**13
 
 
 class Parents(NamedTuple):
@@ -66,9 +68,20 @@ class SMOTE(Sampler):
                 levels = [rank[codes] for rank, codes in zip(ranks, encoded.codes[rows].T, strict=True)]
                 families.append(_parents(space, rows, levels, size - int(labels.counts[code]), k, task.random))
         parents = Parents._make(np.concatenate(parts, axis=-1) for parts in zip(*families, strict=True))
-        return Selection(
-            np.concatenate([np.arange(n_rows), parents.seeds]), recipes=_recipes(task.frame, encoder, encoded, parents)
-        )
+        rows, matrix = np.concatenate([np.arange(n_rows), parents.seeds]), task.frame.matrix()
+        if matrix is not None and len(encoder.numeric) == matrix.shape[1]:
+            return Selection(rows, recipes={}, made=_new_rows(matrix, parents))
+        return Selection(rows, recipes=_recipes(task.frame, encoder, encoded, parents))
+
+
+def _new_rows(matrix: Array, parents: Parents) -> Array:
+    made = matrix[parents.seeds]
+    # In pieces, so that the intermediate values stay in the cache.
+    for start in range(0, len(made), size := CELLS_IN_A_PIECE // matrix.shape[1] + 1):
+        piece = slice(start, start + size)
+        moved = _interpolate(made[piece], matrix[parents.partners[piece]], parents.steps[piece, None])
+        np.copyto(made[piece], moved, where=~np.isnan(moved))
+    return made
 
 
 def _recipes(frame: Frame, encoder: Encoder, encoded: Encoded, parents: Parents) -> dict[int, Recipe]:
@@ -148,14 +161,19 @@ def _between(column: Column, a: Ints, b: Ints, steps: Floats) -> pa.Array | None
         with localcontext(prec=100):
             return pa.array([round(x + (y - x) * Decimal(step), kind.scale) for x, y, step in pairs], kind)
     numbers = arrow.to_numpy(column.as_numbers())
-    x, y = numbers[a], numbers[b]
+    unit = dt.timedelta(days=1) // dt.timedelta(milliseconds=1) if kind == pa.date64() else 1
+    values = _interpolate(numbers[a], numbers[b], steps, unit)
+    if values.dtype.kind == "f":
+        return arrow.from_numpy(values.astype(f"f{kind.byte_width}", copy=False))
+    return arrow.from_numpy(values).view(kind)
+
+
+def _interpolate(x: Array, y: Array, steps: Floats, unit: int = 1) -> Array:
+    """Numbers of the same type between `x` and `y`. Integers move by whole units."""
     low, high = np.minimum(x, y), np.maximum(x, y)
-    if numbers.dtype.kind == "f":
-        return arrow.from_numpy(
-            np.minimum(np.maximum(x * (1 - steps) + y * steps, low), high).astype(f"f{kind.byte_width}")
-        )
+    if x.dtype.kind == "f":
+        return np.minimum(np.maximum((x * (1 - steps) + y * steps).astype(x.dtype, copy=False), low), high)
     # Unsigned arithmetic wraps, so the gap between any two integers is exact.
     gap = high.astype(np.uint64) - low.astype(np.uint64)
-    unit = dt.timedelta(days=1) // dt.timedelta(milliseconds=1) if kind == pa.date64() else 1
     way = np.minimum(np.rint(gap / unit * np.where(x <= y, steps, 1 - steps)) * unit, 2.0**64 - 2048).astype(np.uint64)
-    return arrow.from_numpy((low.astype(np.uint64) + np.minimum(way, gap)).astype(numbers.dtype)).view(kind)
+    return (low.astype(np.uint64) + np.minimum(way, gap)).astype(x.dtype)

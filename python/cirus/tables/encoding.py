@@ -16,7 +16,7 @@ from cirus.runtime import Runtime
 from cirus.tables import arrow
 from cirus.tables.columns import Column, Levels, factorize_text, read_column
 from cirus.tables.frames import Frame
-from cirus.tables.schema import Role, Roles, Schema, infer_role
+from cirus.tables.schema import Role, Roles, Schema, infer_role, names_an_identifier
 
 MISSING = -1
 UNMATCHED = -2
@@ -64,6 +64,10 @@ class NumericColumn:
     @property
     def range(self) -> float:
         return max(self.high - self.low, 0.0)
+
+    @property
+    def is_plain(self) -> bool:
+        return (self.origin, self.factor, self.tick) == (0, 1.0, 0)
 
     def choose_form(self, low: float, high: float, whole: bool) -> None:
         """Set the origin and factor that suit values from `low` to `high`."""
@@ -134,13 +138,16 @@ class Encoder:
             positions = fitted
         else:
             raise TableError(f"the table has {len(frame.names)} columns, but the fitted one had {len(names)}")
+        runner = runtime.runner(frame.n_rows * len(positions) * _COST)
+        plain = len(self.numeric) == len(names) and all(own.is_plain for own in self.numeric)
+        if plain and positions == list(range(len(frame.names))) and (read := _read_matrix(frame, runner)):
+            return read[0]
         columns = read_columns(frame, positions)
         numeric, categorical = columns[: len(self.numeric)], columns[len(self.numeric) :]
         for own, column in zip(self.numeric, numeric, strict=True):
             if own.low <= own.high and bool(own.tick) != (column.kind == "time") and not column.missing().all():
                 was, now = ("times", "other values") if own.tick else ("numbers", "times")
                 raise ColumnError(f"column {quote(column.name)} held {was} when it was fitted, but now holds {now}")
-        runner = runtime.runner(frame.n_rows * len(columns) * _COST)
         stored = [own.stored(column) for own, column in zip(self.numeric, numeric, strict=True)]
         numbers, _, _ = _pack_numbers(numeric, stored, frame.n_rows, runner)
         factorize_text(categorical, runner)
@@ -167,6 +174,17 @@ def _pack_numbers(
     return numbers, lows, highs
 
 
+def _read_matrix(frame: Frame, runner: _core.Runner) -> tuple[Encoded, list[float], list[float]] | None:
+    """A matrix's rows and its columns' ranges, unless a value is too large to be taken as it is."""
+    if (matrix := frame.matrix()) is None:
+        return None
+    numbers = matrix.astype(np.float64, order="C")
+    lows, highs = _core.tidy_numbers(numbers, runner)
+    if max(-min(lows), *highs) >= 2**53:
+        return None
+    return Encoded(numbers, np.empty((frame.n_rows, 0), np.int32)), lows, highs
+
+
 def assign_roles(frame: Frame, stated: dict[int, Role], runner: _core.Runner) -> tuple[Schema, dict[int, Column]]:
     """Every column's role, and the columns that had to be read for it."""
     positions = [at for at in range(len(frame.names)) if stated.get(at) != "ignored"]
@@ -187,6 +205,13 @@ def fit_encoder(frame: Frame, roles: Roles, runtime: Runtime, keep_levels: bool)
     """Find the roles, ranges and levels of a table, and encode it."""
     stated, weights = roles.stated(frame)
     runner = runtime.runner(frame.n_rows * len(frame.names) * _COST)
+    if not stated and not any(map(names_an_identifier, frame.names)) and (read := _read_matrix(frame, runner)):
+        rows, lows, highs = read
+        plain = [NumericColumn(at, weights.get(at, 1.0)) for at in range(len(lows))]
+        for own, low, high in zip(plain, lows, highs, strict=True):
+            own.choose_form(low, high, whole=False)
+        if all(own.is_plain for own in plain):
+            return Encoder(Schema(dict.fromkeys(frame.names, "numeric")), frame.named, plain, []), rows
     schema, columns = assign_roles(frame, stated, runner)
     require_measured(schema, frame.n_rows)
     encoder, chunks = Encoder(schema, frame.named, [], []), []

@@ -16,6 +16,9 @@ from cirus.errors import ColumnError, TableError, TableTypeError, quote, suggest
 from cirus.runtime import require_memory
 from cirus.tables import arrow
 
+# Beyond this many cells, the core turns columns into rows faster than NumPy does.
+SMALL_MATRIX = 2**18
+
 
 class Recipe(NamedTuple):
     """How to build a column: take `rows` from its own values, followed by `extra` ones."""
@@ -46,6 +49,16 @@ class Frame(ABC):
     @abstractmethod
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         """Like `take`, but the columns at some positions follow their own recipes."""
+
+    def matrix(self) -> Array | None:
+        """The whole table, if it is plain numbers of one type and quicker to read whole than column by column."""
+        return None
+
+    def extend(self, rows: Array) -> Any:
+        """The table followed by more rows of its `matrix`."""
+        matrix = self.matrix()
+        assert matrix is not None
+        return np.concatenate([matrix, rows], dtype=matrix.dtype)
 
     def index_columns(self) -> set[Hashable]:
         """The columns that hold a stored pandas index."""
@@ -80,19 +93,30 @@ class PandasFrame(Frame):
         self.native, self.n_rows, self.names = table, len(table), table.columns.tolist()
 
     def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
-        arrays = self._arrays()
+        arrays = list(self._arrays())
         return (pandas_values(arrays[j]) for j in positions)
 
-    def _arrays(self) -> list[Any]:
+    def _arrays(self) -> Iterator[Any]:
         # The public way builds a Series for each column, which on a small table costs as much as the search.
         quick = getattr(self.native, "_iter_column_arrays", None)
-        return list(quick()) if quick else [column.array for _, column in self.native.items()]
+        return quick() if quick else (column.array for _, column in self.native.items())
 
     def take(self, rows: Ints) -> Any:
         return self.native.take(rows)
 
     def select(self, positions: Sequence[int]) -> Frame:
         return PandasFrame(self.native.iloc[:, list(positions)])
+
+    def matrix(self) -> Array | None:
+        if not 0 < self.n_rows * len(self.names) <= SMALL_MATRIX:
+            return None
+        arrays = self._arrays()
+        first = next(arrays)
+        alike = _holds_numbers(first) and all(type(own) is np.ndarray and own.dtype == first.dtype for own in arrays)
+        return self.native.to_numpy() if alike else None
+
+    def extend(self, rows: Array) -> Any:
+        return self._labelled(super().extend(rows))
 
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         import pandas as pd
@@ -108,9 +132,18 @@ class PandasFrame(Frame):
                 array = pd.concat([pd.Series(part, dtype=array.dtype) for part in parts]).array
             # Without a stated dtype, pandas would infer one for objects.
             columns[j] = pd.Series(array.take(chosen), dtype=object) if is_object else array.take(chosen)
-        table = pd.DataFrame(columns, copy=False).set_axis(self.native.columns, axis=1)
+        return self._labelled(columns)
+
+    def _labelled(self, values: Any) -> Any:
+        import pandas as pd
+
+        table = pd.DataFrame(values, copy=False).set_axis(self.native.columns, axis=1)
         table.attrs = self.native.attrs
         return table
+
+
+def _holds_numbers(array: Any) -> bool:
+    return type(array) is np.ndarray and array.dtype.kind in "iuf" and array.itemsize <= 8
 
 
 def pandas_values(array: Any) -> pa.ChunkedArray | Array:
@@ -233,6 +266,11 @@ class ArrayFrame(Frame):
     def select(self, positions: Sequence[int]) -> Frame:
         return ArrayFrame(self._array[:, positions])
 
+    def matrix(self) -> Array | None:
+        array = self._array
+        quick = array.size <= SMALL_MATRIX or array.flags.c_contiguous
+        return array if array.size and quick and _holds_numbers(array) else None
+
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         out = self._array[rows]
         for j, (chosen, extra) in recipes.items():
@@ -260,6 +298,9 @@ class SparseFrame(ArrayFrame):
 
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         return type(self.native)(super().rebuild(rows, recipes))
+
+    def extend(self, rows: Array) -> Any:
+        return type(self.native)(super().extend(rows))
 
 
 class ListFrame(ArrayFrame):

@@ -1,12 +1,12 @@
 //! Columns in; codes and packed rows out.
 
-use cirus_core::encode;
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use cirus_core::{encode, ensure};
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{self, Vector};
-use crate::runner::Runner;
+use crate::runner::{Runner, to_exception};
 
 type Columns<'py> = Vec<Vec<Bound<'py, PyAny>>>;
 type Factors<'py> = (Vector<'py, i32>, Vector<'py, u32>);
@@ -62,6 +62,14 @@ pub fn pack_numbers<'py>(
     let columns = arrays::columns(columns)?;
     let (rows, (lows, highs)) = runner.run(py, |job| encode::pack_numbers(&columns, n_rows, job))?;
     Ok((rows.into_pyarray(py).reshape([n_rows, columns.len()])?, lows, highs))
+}
+
+/// The same in place, for numbers that already lie row by row.
+#[pyfunction]
+pub fn tidy_numbers(py: Python, mut rows: PyReadwriteArray2<f64>, runner: &Runner) -> PyResult<(Vec<f64>, Vec<f64>)> {
+    ensure(rows.is_c_contiguous(), "the rows must be C-contiguous").map_err(to_exception)?;
+    let (width, rows) = (rows.shape()[1], rows.as_slice_mut()?);
+    runner.run(py, |job| encode::tidy_numbers(rows, width, job))
 }
 
 #[pyfunction]

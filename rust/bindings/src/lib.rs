@@ -20,7 +20,7 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::encode::{factorize_objects, factorize_text, pack_codes, pack_numbers};
+    use crate::encode::{factorize_objects, factorize_text, pack_codes, pack_numbers, tidy_numbers};
     #[pymodule_export]
     use crate::route::{Router, settle};
     #[pymodule_export]

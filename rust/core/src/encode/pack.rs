@@ -16,6 +16,10 @@ use crate::{Error, MISSING, Result, ensure};
 const BLOCK_BYTES: usize = 24 << 10;
 const BLOCKS_IN_A_TASK: usize = 4;
 
+fn block_rows<T>(width: usize) -> usize {
+    (BLOCK_BYTES / (width * size_of::<T>())).max(256)
+}
+
 /// Copy some rows of a chunk to every `width`-th cell of `out`.
 #[inline(always)]
 fn copy<P: ArrowPrimitiveType, T: Copy>(
@@ -86,7 +90,7 @@ fn pack<T: Cell, S: Send + Sync + Clone>(
         return Ok((out, Vec::new()));
     }
     out.try_reserve_exact(len).map_err(|_| Error::OutOfMemory)?;
-    let block_rows = (BLOCK_BYTES / (width * size_of::<T>())).max(256);
+    let block_rows = block_rows::<T>(width);
     let tasks = out.spare_capacity_mut()[..len].chunks_mut(block_rows * BLOCKS_IN_A_TASK * width);
     let states = job.map(tasks.enumerate(), |(task, out)| {
         let (mut state, mut scratch) = (state.clone(), vec![T::default(); out.len().min(block_rows * width)]);
@@ -123,25 +127,45 @@ pub type Ranges = (Vec<f64>, Vec<f64>);
 
 /// Pack numeric columns, with NaN for null.
 pub fn pack_numbers(columns: &[Column], n_rows: usize, job: &Job) -> Result<(Vec<f64>, Ranges)> {
-    let width = columns.len();
-    let mut ranges = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
-    let inspect = |(lows, highs): &mut Ranges, block: &mut [f64]| {
-        // Several rows at a time, so that even a narrow table fills the vectors.
-        let stride = width * (64 / width).max(1);
-        let (mut least, mut greatest) = (vec![f64::INFINITY; stride], vec![f64::NEG_INFINITY; stride]);
-        for rows in block.chunks_mut(stride) {
-            for ((x, low), high) in rows.iter_mut().zip(&mut least).zip(&mut greatest) {
-                // One NaN and one zero, so that equal rows have equal bits.
-                *x = if x.is_nan() { f64::NAN } else { *x + 0.0 };
-                *low = if *x < *low { *x } else { *low };
-                *high = if *x > *high { *x } else { *high };
-            }
+    let (rows, found) = pack(columns, n_rows, &empty_ranges(columns.len()), tidy, job)?;
+    Ok((rows, widest(columns.len(), &found)))
+}
+
+/// Make numbers that already lie row by row what [`pack_numbers`] would have given.
+pub fn tidy_numbers(rows: &mut [f64], width: usize, job: &Job) -> Result<Ranges> {
+    ensure(width > 0 && rows.len().is_multiple_of(width), "the rows must be whole")?;
+    let found = job.map(rows.chunks_mut(block_rows::<f64>(width) * BLOCKS_IN_A_TASK * width), |block| {
+        let mut ranges = empty_ranges(width);
+        tidy(&mut ranges, block);
+        Ok(ranges)
+    })?;
+    Ok(widest(width, &found))
+}
+
+/// Leave one NaN and one zero in a block, so that equal rows have equal bits, and widen the ranges to it.
+fn tidy((lows, highs): &mut Ranges, block: &mut [f64]) {
+    let width = lows.len();
+    // Several rows at a time, so that even a narrow table fills the vectors.
+    let stride = width * (64 / width).max(1);
+    let (mut least, mut greatest) = empty_ranges(stride);
+    for rows in block.chunks_mut(stride) {
+        for ((x, low), high) in rows.iter_mut().zip(&mut least).zip(&mut greatest) {
+            *x = if x.is_nan() { f64::NAN } else { *x + 0.0 };
+            *low = if *x < *low { *x } else { *low };
+            *high = if *x > *high { *x } else { *high };
         }
-        least.chunks(width).zip(greatest.chunks(width)).for_each(|found| widen((lows, highs), found));
-    };
-    let (rows, found) = pack(columns, n_rows, &ranges, inspect, job)?;
+    }
+    least.chunks(width).zip(greatest.chunks(width)).for_each(|found| widen((lows, highs), found));
+}
+
+fn empty_ranges(width: usize) -> Ranges {
+    (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width])
+}
+
+fn widest(width: usize, found: &[Ranges]) -> Ranges {
+    let mut ranges = empty_ranges(width);
     found.iter().for_each(|(lows, highs)| widen((&mut ranges.0, &mut ranges.1), (lows, highs)));
-    Ok((rows, ranges))
+    ranges
 }
 
 fn widen(ranges: (&mut [f64], &mut [f64]), by: (&[f64], &[f64])) {
