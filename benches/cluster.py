@@ -60,7 +60,8 @@ def main() -> None:
         print(f"rows sent to another block: {done['result'].share_sent:.1%}", flush=True)
         if args.single:
             table = cirus.read_table(folder)
-            single, expected = timed(lambda: cirus.resample(table, "y", random_state=0))
+            # Starting a local cluster sets OMP_NUM_THREADS=1 in this process, which would halve the default.
+            single, expected = timed(lambda: cirus.resample(table, "y", random_state=0, n_jobs=2))
             print("identical rows:", np.array_equal(expected.indices, done["result"].indices))
             report(
                 f"the cluster over one process with the table in memory ({single:.0f} s)", seconds / single, at_most=3
