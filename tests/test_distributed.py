@@ -5,6 +5,7 @@ import threading
 import time
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import cirus
 import dask.dataframe as dd
@@ -13,6 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from cirus.cli import main
+from cirus.distributed import blocks
+from cirus.distributed.join import count_blocks
 from cirus.errors import ColumnError, LabelError, MetricError, ParameterError, TableTypeError
 from click.testing import CliRunner
 from dask import delayed
@@ -182,3 +185,23 @@ def test_refusals():
     table.loc[120, "noise0"] = np.inf
     with pytest.raises(ColumnError, match='partition 1, column "noise0" has an infinite value in row 20'):
         cirus.distributed.resample(partitioned(table, [100]), "y")
+
+
+def test_blocks_fit_the_smallest_share_of_memory():
+    def client_with(*workers):
+        described = {at: {"memory_limit": limit, "nthreads": threads} for at, (limit, threads) in enumerate(workers)}
+        threads = {at: worker["nthreads"] for at, worker in described.items()}
+        return SimpleNamespace(scheduler_info=lambda: {"workers": described}, nthreads=lambda: threads)
+
+    assert count_blocks(10**9, client_with((0, 1), (10**12, 1))) == 50
+    assert count_blocks(10**9, client_with((0, 1), (3 * 10**9, 2))) == 100
+    assert count_blocks(100, client_with((0, 3), (10**9, 2))) == 10
+
+
+def test_rows_that_visit_every_block_are_routed_in_pieces(monkeypatch):
+    monkeypatch.setattr(blocks, "VISITS_AT_ONCE", 100)
+    table = random_table(0, 600, ["noise"] * 30).assign(y=random_labels(0, [400, 150, 50]))
+    # In this process, so that the workers see the setting.
+    with Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1"):
+        result, _ = assert_same(table, [300], block_rows=100)
+    assert result.share_sent == 550 / 600

@@ -20,6 +20,8 @@ from cirus.search.space import NO_GROUP, Arcs, positions, run_starts
 from cirus.tables.encoding import Encoded, Encoder
 from cirus.tables.frames import wrap
 
+VISITS_AT_ONCE = 2**22
+
 
 @dataclass(frozen=True)
 class Question:
@@ -175,13 +177,36 @@ class Merged(NamedTuple):
     travellers: int
 
 
-def probe(block: Parcel | None, plan: Plan) -> tuple[Any, ...]:
-    """The visitors for each block, then this block's `Home` and `Merged`."""
-    router, question = plan.router(), plan.question
+class Outbox(NamedTuple):
+    """Rows that leave a block. One may visit every other block, so each is held once until it is called for."""
+
+    rows: Parcel
+    bound_for: Array
+    """For each block, a bit for each row."""
+
+
+def _outbox(leaving: Parcel, router: _core.Router, plan: Plan) -> Outbox:
+    step, parts = 8 * (VISITS_AT_ONCE // (8 * router.n_blocks) + 1), []
+    for start in range(0, max(len(leaving.ids), 1), step):
+        rows = Parcel._make(column[start : start + step] for column in leaving)
+        visitors, hosts = router.visits(plan.space(rows.rows).core, rows.amounts, INLINE)
+        bound = np.zeros((router.n_blocks, len(rows.ids)), bool)
+        bound[hosts, visitors] = True
+        parts.append(np.packbits(bound, axis=1))
+    return Outbox(leaving, np.hstack(parts))
+
+
+def visitors_for(outbox: Outbox | None, host: int) -> Parcel | None:
+    if outbox is None or not outbox.bound_for[host].any():
+        return None
+    return outbox.rows.take(np.flatnonzero(np.unpackbits(outbox.bound_for[host])))
+
+
+def probe(block: Parcel | None, plan: Plan) -> tuple[Outbox | None, Home | None, Merged | None]:
     if block is None:
-        return (None,) * (router.n_blocks + 2)
-    outboxes: list[list[Parcel]] = [[] for _ in range(router.n_blocks)]
-    found, ids, labels, merged, travellers = [], list[Ints](), [], [], 0
+        return None, None, None
+    question, leaving, sizes = plan.question, [], []
+    found, ids, labels, merged = [], list[Ints](), [], []
     for rows in plan.parts(block.labels).values():
         part, offset = _Part(block, rows, plan), sum(map(len, ids))
         asking, limits = np.flatnonzero(question.asking[part.labels]), np.full(len(part.ids), question.limit)
@@ -193,20 +218,18 @@ def probe(block: Parcel | None, plan: Plan) -> tuple[Any, ...]:
             reach = np.maximum.reduceat(arcs.value, starts) * (1 + 1e-9)
             limits[arcs.query[starts[full]]] = np.minimum(reach[full], question.limit)
         # One row travels for each group. They go in the tree's order, so that their host can search in batches.
-        leaving = part.parcel.take(part.groups.first[asking])._replace(
-            ids=positions(asking + offset), amounts=limits[asking]
-        )
-        visitors, hosts = router.visits(plan.space(leaving.rows).core, leaving.amounts, INLINE)
-        travellers += int(part.sizes[asking[visitors[run_starts(visitors)]]].sum())
-        for host, own in _by_key(hosts):
-            outboxes[host].append(leaving.take(visitors[own]))
+        firsts = part.parcel.take(part.groups.first[asking])
+        leaving.append(firsts._replace(ids=positions(asking + offset), amounts=limits[asking]))
+        sizes.append(part.sizes[asking])
         pairs = np.array([part.parcel.ids, part.ids[part.groups.of_row]])
         merged.append(pairs[:, pairs[0] != pairs[1]])
         ids.append(part.ids)
         labels.append(part.labels)
     moved, into = np.hstack(merged)
+    outbox = _outbox(_joined(leaving), plan.router(), plan)
+    travellers = int(np.concatenate(sizes)[np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(outbox.bound_for)))].sum())
     return (
-        *map(_joined, outboxes),
+        outbox,
         Home(np.concatenate(ids), np.concatenate(labels), _joined(found)),
         Merged(moved, into, travellers),
     )

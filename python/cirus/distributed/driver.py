@@ -52,7 +52,7 @@ def resample(
     """`cirus.resample` for a Dask DataFrame or a Parquet dataset, on the current `Client`.
 
     For a given seed the rows are those that one machine would keep. The methods are "cirus", "random",
-    "tomek" and "enn". `block_rows` is about how many rows a worker searches at once, by default 20 million cells.
+    "tomek" and "enn". `block_rows` is about how many rows a worker searches at once; by default its memory decides.
     """
     sampler = make_sampler(method, options | {"numeric": numeric, "categorical": categorical, "ignore": ignore})
     return run(Partitions.of(table), target, sampler, block_rows)

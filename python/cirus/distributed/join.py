@@ -23,8 +23,9 @@ from cirus.tables.frames import wrap
 from cirus.tables.labels import Labels, label_levels
 from cirus.tables.schema import Role
 
-# A worker with 2 GB for each thread can search a block of this size.
 BLOCK_CELLS = 20_000_000
+# A block's visitors are several times its size, and Dask fills over half of a worker's memory before it spills.
+MEMORY_FOR_A_CELL = 150
 SAMPLED_FOR_A_BLOCK = 256
 
 
@@ -96,9 +97,8 @@ class ClusterTable:
 
     def _plan(self, question: Question, block_rows: int | None) -> Plan:
         n_rows = int(self.labels.counts[question.asking].sum()) if question.within_class else len(self.labels.codes)
-        threads = sum(self.client.nthreads().values())
         cells = n_rows * (len(self.terms.numeric) + len(self.terms.categorical))
-        n_blocks = math.ceil(n_rows / block_rows) if block_rows else max(math.ceil(cells / BLOCK_CELLS), 2 * threads)
+        n_blocks = math.ceil(n_rows / block_rows) if block_rows else count_blocks(cells, self.client)
         wanted, parts = max(SAMPLED_FOR_A_BLOCK * n_blocks, 4096), []
         for number, (sample, recodes) in zip(self.filled, self.samples, strict=True):
             rows = self.encoder.encode(sample, self.runtime, recodes)
@@ -125,19 +125,20 @@ class ClusterTable:
         ]
         parcels = [_unpacked(split, n + 1) for split in splits]
         assembled = [delayed(blocks.assemble)(*(own[block] for own in parcels)) for block in range(n)]
-        probes = [_unpacked(delayed(blocks.probe)(block, shared), n + 2) for block in assembled]
+        probes = [_unpacked(delayed(blocks.probe)(block, shared), 3) for block in assembled]
+        with annotate(priority=1):
+            letters = [[delayed(blocks.visitors_for)(probe[0], host) for probe in probes] for host in range(n)]
         answers = [
-            _unpacked(delayed(blocks.answer)(assembled[block], shared, *(probe[block] for probe in probes)), n)
-            for block in range(n)
+            _unpacked(delayed(blocks.answer)(assembled[block], shared, *letters[block]), n) for block in range(n)
         ]
         results = [
-            delayed(_concluded)(opaque(conclude), probes[block][n], question.k, *(answer[block] for answer in answers))
+            delayed(_concluded)(opaque(conclude), probes[block][1], question.k, *(answer[block] for answer in answers))
             for block in range(n)
         ]
         joined = Joined(np.full(len(self.labels.codes), NO_GROUP, np.uint32), [], 0)
         into = np.arange(len(joined.leaders) + 1, dtype=np.uint32)
         into[-1] = NO_GROUP
-        tasks = [own[n] for own in parcels] + [probe[n + 1] for probe in probes] + results
+        tasks = [own[n] for own in parcels] + [probe[2] for probe in probes] + results
         for at, result in stream(self.client, tasks, "nearest rows", self.progress):
             if at < len(splits):
                 joined.leaders[self.starts[self.filled[at]] :][: len(result)] = result
@@ -148,6 +149,14 @@ class ClusterTable:
                 joined.results.append(result)
         joined.leaders = into.take(joined.leaders, mode="clip")
         return joined
+
+
+def count_blocks(cells: int, client: Client) -> int:
+    """Enough blocks to keep every thread busy, and for each to fit in the smallest thread's share of memory."""
+    workers = client.scheduler_info()["workers"].values()
+    shares = [worker["memory_limit"] / worker["nthreads"] for worker in workers if worker["memory_limit"]]
+    size = min([BLOCK_CELLS, *(share / MEMORY_FOR_A_CELL for share in shares)])
+    return max(math.ceil(cells / size), 2 * sum(client.nthreads().values()))
 
 
 def _unpacked(items: Any, count: int) -> list[Any]:
