@@ -198,10 +198,14 @@ def test_blocks_fit_the_smallest_share_of_memory():
     assert count_blocks(100, client_with((0, 3), (10**9, 2))) == 10
 
 
-def test_rows_that_visit_every_block_are_routed_in_pieces(monkeypatch):
-    monkeypatch.setattr(blocks, "VISITS_AT_ONCE", 100)
+def test_rows_that_visit_every_block_are_routed_in_pieces(client):
+    def route_at_once(visits):
+        blocks.VISITS_AT_ONCE = visits
+
     table = random_table(0, 600, ["noise"] * 30).assign(y=random_labels(0, [400, 150, 50]))
-    # In this process, so that the workers see the setting.
-    with Client(processes=False, n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1"):
+    client.run(route_at_once, 100)
+    try:
         result, _ = assert_same(table, [300], block_rows=100)
+    finally:
+        client.run(route_at_once, blocks.VISITS_AT_ONCE)
     assert result.share_sent == 550 / 600
