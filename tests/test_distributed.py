@@ -189,13 +189,16 @@ def test_refusals():
 
 def test_blocks_fit_the_smallest_share_of_memory():
     def client_with(*workers):
-        described = {at: {"memory_limit": limit, "nthreads": threads} for at, (limit, threads) in enumerate(workers)}
-        threads = {at: worker["nthreads"] for at, worker in described.items()}
-        return SimpleNamespace(scheduler_info=lambda: {"workers": described}, nthreads=lambda: threads)
+        def scheduler_info(n_workers=5):
+            listed = workers if n_workers == -1 else workers[:n_workers]
+            return {"workers": dict(enumerate({"memory_limit": limit, "nthreads": n} for limit, n in listed))}
+
+        return SimpleNamespace(scheduler_info=scheduler_info)
 
     assert count_blocks(10**9, client_with((0, 1), (10**12, 1))) == 50
     assert count_blocks(10**9, client_with((0, 1), (3 * 10**9, 2))) == 100
     assert count_blocks(100, client_with((0, 3), (10**9, 2))) == 10
+    assert count_blocks(10**9, client_with(*[(10**12, 1)] * 5, (3 * 10**9, 2))) == 100
 
 
 def test_rows_that_visit_every_block_are_routed_in_pieces(client):

@@ -153,10 +153,11 @@ class ClusterTable:
 
 def count_blocks(cells: int, client: Client) -> int:
     """Enough blocks to keep every thread busy, and for each to fit in the smallest thread's share of memory."""
-    workers = client.scheduler_info()["workers"].values()
+    # Some Dask releases list only five workers by default.
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
     shares = [worker["memory_limit"] / worker["nthreads"] for worker in workers if worker["memory_limit"]]
     size = min([BLOCK_CELLS, *(share / MEMORY_FOR_A_CELL for share in shares)])
-    return max(math.ceil(cells / size), 2 * sum(client.nthreads().values()))
+    return max(math.ceil(cells / size), 2 * sum(worker["nthreads"] for worker in workers))
 
 
 def _unpacked(items: Any, count: int) -> list[Any]:
