@@ -196,10 +196,14 @@ def _outbox(leaving: Parcel, router: _core.Router, plan: Plan) -> Outbox:
     return Outbox(leaving, np.hstack(parts))
 
 
+def _set_bits(bits: Array) -> Ints:
+    return np.flatnonzero(np.unpackbits(bits))
+
+
 def visitors_for(outbox: Outbox | None, host: int) -> Parcel | None:
     if outbox is None or not outbox.bound_for[host].any():
         return None
-    return outbox.rows.take(np.flatnonzero(np.unpackbits(outbox.bound_for[host])))
+    return outbox.rows.take(_set_bits(outbox.bound_for[host]))
 
 
 def probe(block: Parcel | None, plan: Plan) -> tuple[Outbox | None, Home | None, Merged | None]:
@@ -227,7 +231,7 @@ def probe(block: Parcel | None, plan: Plan) -> tuple[Outbox | None, Home | None,
         labels.append(part.labels)
     moved, into = np.hstack(merged)
     outbox = _outbox(_joined(leaving), plan.router(), plan)
-    travellers = int(np.concatenate(sizes)[np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(outbox.bound_for)))].sum())
+    travellers = int(np.concatenate(sizes)[_set_bits(np.bitwise_or.reduce(outbox.bound_for))].sum())
     return (
         outbox,
         Home(np.concatenate(ids), np.concatenate(labels), _joined(found)),
