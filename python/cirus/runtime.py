@@ -68,7 +68,8 @@ class Progress:
 
             self._bar = tqdm(**self._options, leave=bool(self._show))
         if self._bar is not None:
-            self._bar.update(self._finished + done - self._bar.n)
+            # A search that changes its method counts some rows twice.
+            self._bar.update(min(self._finished + done, self._bar.total) - self._bar.n)
 
     def advance(self, done: int) -> None:
         """Record a finished step."""

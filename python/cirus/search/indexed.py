@@ -69,7 +69,7 @@ class CoreSpace(Space):
         labels = np.zeros(self.n_rows, np.uint32)
         for code, rows in enumerate(classes):
             labels[rows] = code
-        groups, asking = self.groups(labels), queries.groups(arranged=False)
+        groups, asking = self.groups(labels, arranged=False), queries.groups(arranged=False)
         group_labels = labels[groups.first]
         ends = np.cumsum(np.bincount(group_labels, minlength=len(classes)))
         by_class = np.split(np.argsort(group_labels, kind="stable"), ends[:-1])

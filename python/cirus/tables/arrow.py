@@ -41,8 +41,8 @@ def _bits(buffer: pa.Buffer | None, array: pa.Array) -> Mask:
 
 def missing(values: pa.Array | pa.ChunkedArray) -> Mask:
     """Where an array has null or NaN."""
-    if not values.null_count and not pa.types.is_floating(values.type):
-        return np.zeros(len(values), bool)
+    if not values.null_count:
+        return np.isnan(to_numpy(values)) if pa.types.is_floating(values.type) else np.zeros(len(values), bool)
     if pa.types.is_float16(values.type):  # Older pyarrow cannot find their NaNs.
         return to_numpy(values.is_null()) | np.isnan(to_numpy(values))
     return to_numpy(values.is_null(nan_is_null=True))

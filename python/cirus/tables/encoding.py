@@ -24,7 +24,7 @@ UNMATCHED = -2
 """The code of a level that is present, but equal to no other row's."""
 
 # Encoding a cell costs about this share of searching one.
-_COST = 0.04
+_COST = 0.08
 
 
 class Encoded(NamedTuple):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,9 +16,6 @@ from cirus.tables.objects import is_missing
 
 Order: TypeAlias = tuple[Hashable, ...]
 """The keys of an ordered categorical's levels, lowest first."""
-
-# Up to here, reading levels one by one is quicker than a call to Arrow's `take`.
-_FEW_LEVELS = 256
 
 
 @record
@@ -44,7 +42,7 @@ class Levels:
 
     def comparable(self) -> list[Hashable]:
         """The values in a form by which they can be matched with another column's."""
-        return [level_key(value) for value in self.values()]
+        return [value if type(value) is str else level_key(value) for value in self.values()]
 
 
 def level_key(value: Any) -> Hashable:
@@ -68,17 +66,12 @@ def common_order(orders: set[Order]) -> Order | None:
 
 def text_levels(columns: Sequence[pa.ChunkedArray], runner: _core.Runner) -> list[Levels]:
     """The levels of Arrow text columns, found in one parallel call."""
-    factors = _core.factorize_text([column.chunks for column in columns], runner) if columns else []
+    chunks = [column.chunks for column in columns]
+    factors = _core.factorize_text(chunks, runner) if columns else []
     return [
-        Levels.of(codes, len(first_rows), _reader(column, first_rows))
-        for column, (codes, first_rows) in zip(columns, factors, strict=True)
+        Levels.of(codes, len(first_rows), partial(_core.texts_at, own, first_rows))
+        for own, (codes, first_rows) in zip(chunks, factors, strict=True)
     ]
-
-
-def _reader(values: pa.ChunkedArray, rows: Ints) -> Callable[[], list[Any]]:
-    if len(rows) <= _FEW_LEVELS:
-        return lambda: [values[row].as_py() for row in rows.tolist()]
-    return lambda: arrow.take(values, rows).to_pylist()
 
 
 def object_levels(objects: Array) -> Levels:

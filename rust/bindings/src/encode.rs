@@ -3,9 +3,9 @@
 use cirus_core::{encode, ensure};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyList};
 
-use crate::arrays::{self, Vector};
+use crate::arrays::{self, Positions, Vector};
 use crate::runner::{Runner, to_exception};
 use crate::space::Values;
 
@@ -20,7 +20,14 @@ pub fn factorize_text<'py>(py: Python<'py>, columns: Columns, runner: &Runner) -
     Ok(factors.into_iter().map(|factors| (factors.codes.into_pyarray(py), factors.first.into_pyarray(py))).collect())
 }
 
-/// The same for an array of hashable Python objects, by Python's own equality.
+/// The text of some rows of a column, in rising order.
+#[pyfunction]
+pub fn texts_at<'py>(py: Python<'py>, chunks: Vec<Bound<PyAny>>, rows: Positions) -> PyResult<Bound<'py, PyList>> {
+    let columns = arrays::columns(vec![chunks])?;
+    PyList::new(py, encode::texts_at(&columns[0], rows.as_slice()?).map_err(to_exception)?)
+}
+
+/// As `factorize_text`, for an array of hashable Python objects, by Python's own equality.
 #[pyfunction]
 pub fn factorize_objects<'py>(py: Python<'py>, objects: PyReadonlyArray1<Py<PyAny>>) -> PyResult<Factors<'py>> {
     let objects = objects.as_array();

@@ -24,7 +24,9 @@ mod _core {
     #[pymodule_export]
     use crate::arcs::{arcs_in_block, condense_block, nearest_among, winners};
     #[pymodule_export]
-    use crate::encode::{dense_ranges, factorize_objects, factorize_text, pack_codes, pack_numbers, tidy_numbers};
+    use crate::encode::{
+        dense_ranges, factorize_objects, factorize_text, pack_codes, pack_numbers, texts_at, tidy_numbers,
+    };
     #[pymodule_export]
     use crate::route::Router;
     #[pymodule_export]

@@ -56,9 +56,15 @@ impl Groups {
     /// Group the rows at `positions`, numbering the groups in order of appearance.
     pub(crate) fn new(rows: &impl Table, positions: &[u32], merge: Merge, job: &Job) -> Result<Self> {
         let labels = if let Merge::WithinLabels(labels) = merge { Some(labels) } else { None };
-        ensure(positions.iter().all(|&at| (at as usize) < rows.n_rows()), "a position is past the last row")?;
+        ensure(
+            positions.iter().copied().max().is_none_or(|last| (last as usize) < rows.n_rows()),
+            "a position is past the last row",
+        )?;
         ensure(labels.is_none_or(|labels| labels.len() == rows.n_rows()), "there must be a label for each row")?;
         let mut of_row = if matches!(merge, Merge::IfMany) && !has_many_duplicates(rows, positions) {
+            if positions.iter().all(|&at| rows.has_values(at)) {
+                return Ok(Self::counted((0..positions.len() as u32).collect(), positions.to_vec(), Vec::new()));
+            }
             (0..).zip(positions).map(|(place, &at)| if rows.has_values(at) { place } else { NO_GROUP }).collect()
         } else {
             leaders(rows, positions, labels, job)?

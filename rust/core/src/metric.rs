@@ -122,7 +122,10 @@ impl Metric {
             let (mut present, mut absent) = (0.0, 0.0);
             for ((column, &x), &y) in columns.iter().zip(xs).zip(ys) {
                 let term = column.term(Form::Squares, x, y);
-                if term.is_nan() { absent += column.missing } else { present += term }
+                // Adding zero changes nothing, and spares a branch that could not be predicted.
+                let is_missing = u64::from(term.is_nan()).wrapping_neg();
+                absent += f64::from_bits(column.missing.to_bits() & is_missing);
+                present += f64::from_bits(term.to_bits() & !is_missing);
             }
             (present, absent)
         };

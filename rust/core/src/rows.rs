@@ -1,5 +1,7 @@
 //! An encoded table, stored row by row.
 
+use std::ops::Range;
+
 use crate::groups::{Hasher, Table};
 use crate::{Result, ensure};
 
@@ -18,7 +20,7 @@ pub struct Row<'a> {
 impl Row<'_> {
     /// A row without any value would tie with everything, so it is nobody's neighbour.
     pub fn is_empty(self) -> bool {
-        self.numbers.iter().all(|x| x.is_nan()) && self.codes.iter().all(|&code| code == MISSING)
+        self.codes.iter().all(|&code| code == MISSING) && self.numbers.iter().all(|x| x.is_nan())
     }
 }
 
@@ -60,6 +62,15 @@ impl<'a> Rows<'a> {
         Row {
             numbers: &self.numbers[at * self.n_numeric..][..self.n_numeric],
             codes: &self.codes[at * self.n_categorical..][..self.n_categorical],
+        }
+    }
+
+    /// Some adjacent rows, end to end.
+    #[inline(always)]
+    pub(crate) fn joined(&self, Range { start, end }: Range<usize>) -> Row<'a> {
+        Row {
+            numbers: &self.numbers[start * self.n_numeric..end * self.n_numeric],
+            codes: &self.codes[start * self.n_categorical..end * self.n_categorical],
         }
     }
 

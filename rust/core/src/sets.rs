@@ -5,8 +5,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use crate::index::{BitmapIndex, Patterns, TreeIndex};
 use crate::work::Job;
-use crate::{Merge, NO_GROUP, Nearest, Request, Result, Space};
+use crate::{Groups, Merge, NO_GROUP, Nearest, Request, Result, Search, Space};
 
 /// A union-find that threads share. A parent is never larger than its child, so there is no cycle.
 pub struct Components {
@@ -54,12 +55,15 @@ impl Components {
     /// Number the components in the order of their first row. A row is given as the member that
     /// stands for it, or as `NO_GROUP` if it is a component of its own.
     pub fn number(&self, rows: impl Iterator<Item = u32>) -> Vec<u32> {
+        // A parent comes before its child, so one pass points every member at its root.
+        let parent_of = |member: u32| self.parents[member as usize].load(Relaxed);
+        self.parents.iter().for_each(|parent| parent.store(parent_of(parent.load(Relaxed)), Relaxed));
         // Numbers are stored plus one: zeroed memory costs nothing until it is touched.
         let mut numbers = vec![0; self.len() + 1];
         let mut count = 0;
         let number = |member| {
             let alone = member == NO_GROUP;
-            let number = &mut numbers[if alone { self.len() } else { self.root(member) as usize }];
+            let number = &mut numbers[if alone { self.len() } else { parent_of(member) as usize }];
             let fresh = alone || *number == 0;
             count += u32::from(fresh);
             *number = if fresh { count } else { *number };
@@ -100,8 +104,28 @@ impl Runs {
 
 /// The compact set of each row at `positions`, leaving out arcs whose value is above `limit`.
 pub fn compact_sets(space: Space, positions: &[u32], limit: f64, job: &Job) -> Result<Vec<u32>> {
-    let index = space.index(positions, Merge::IfMany, job)?;
-    let groups = index.groups();
+    let Space::Dense(rows, metric) = space else {
+        return sets_by_search(&space.index(positions, Merge::IfMany, job)?.search(space, None)?, limit, job);
+    };
+    metric.check(&rows)?;
+    let mut groups = Groups::new(&rows, positions, Merge::IfMany, job)?;
+    if limit == f64::INFINITY
+        && let Some(patterns) = Patterns::new(&rows, metric, &groups.first)
+    {
+        let components = Components::new(groups.len());
+        let index = BitmapIndex::new(&rows, metric, groups, &patterns, job)?;
+        let finished = index.each_arc(&rows, job, |group, nearest| components.join(group, nearest))?;
+        groups = index.into_groups();
+        if finished {
+            return Ok(components.number(groups.of_row.iter().copied()));
+        }
+    }
+    let index = TreeIndex::new(&rows, metric, groups, job)?;
+    sets_by_search(&index.search(rows, rows, index.groups())?, limit, job)
+}
+
+fn sets_by_search(search: &Search, limit: f64, job: &Job) -> Result<Vec<u32>> {
+    let groups = search.indexed;
     let components = Components::new(groups.len());
     // The groups that are to be joined with the one before them.
     let followers = Runs::new(groups.len());
@@ -120,7 +144,7 @@ pub fn compact_sets(space: Space, positions: &[u32], limit: f64, job: &Job) -> R
             followers.add(found.start + 1..found.end);
         }
     };
-    index.search(space, None)?.run(&Request { limits: &[limit], ..Request::nearest(1) }, job, || join)?;
+    search.run(&Request { limits: &[limit], ..Request::nearest(1) }, job, || join)?;
     for group in followers.covered() {
         components.join(group - 1, group);
         mark(group);

@@ -1,4 +1,4 @@
-//! The choice of instruction set, made at run time.
+//! The choice of instruction set, made at run time, and comparisons that suit vectors.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -39,4 +39,22 @@ pub fn choose(name: &str) -> Result<()> {
 
 pub(crate) fn level() -> Level {
     levels().nth(CHOSEN.load(Relaxed)).map_or_else(Level::baseline, |(_, level)| level)
+}
+
+/// `b` if `a` is NaN. Unlike `f32::min`, this is one instruction.
+#[inline(always)]
+pub(crate) fn least<T: PartialOrd>(a: T, b: T) -> T {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub(crate) fn greatest<T: PartialOrd>(a: T, b: T) -> T {
+    if a > b { a } else { b }
+}
+
+/// Lower and raise a stored range to take in another, unless that is NaN.
+#[inline(always)]
+pub(crate) fn widen((low, high): (&mut f64, &mut f64), by: (f64, f64)) {
+    // Without the added zero these compile to masked stores, which are ten times slower on AMD processors.
+    (*low, *high) = (least(by.0, *low) + 0.0, greatest(by.1, *high) + 0.0);
 }

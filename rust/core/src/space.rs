@@ -55,7 +55,9 @@ impl<'a> Space<'a> {
     /// Index the rows at `positions`.
     pub fn index(&self, positions: &[u32], merge: Merge, job: &Job) -> Result<Index> {
         Ok(Index(match self {
-            Self::Dense(rows, metric) => Kind::Tree(Box::new(TreeIndex::new(rows, metric, positions, merge, job)?)),
+            Self::Dense(rows, metric) => {
+                Kind::Tree(Box::new(TreeIndex::new(rows, metric, Groups::new(rows, positions, merge, job)?, job)?))
+            }
             Self::Sparse(rows, metric) => {
                 Kind::Inverted(Box::new(InvertedIndex::new(rows, metric, positions, merge, job)?))
             }
@@ -75,7 +77,7 @@ impl Index {
     /// Numbered so that groups which are likely to tie are adjacent.
     pub fn groups(&self) -> &Groups {
         match &self.0 {
-            Kind::Tree(index) => &index.groups,
+            Kind::Tree(index) => index.groups(),
             Kind::Inverted(index) => &index.groups,
         }
     }

@@ -26,13 +26,13 @@ class PandasFrame(Frame):
         self.native, self.n_rows, self.names = table, len(table), table.columns.tolist()
 
     def columns(self, positions: Sequence[int]) -> Iterator[pa.ChunkedArray | Array]:
-        if len(positions) == 1:
-            return iter([pandas_values(_array(self.native.iloc[:, positions[0]]))])
         return (pandas_values(self._arrays[j]) for j in positions)
 
     @cached_property
     def _arrays(self) -> list[Any]:
-        # pandas builds a Series for each column, which on a small table is worth doing only once.
+        # The public way builds a Series for each column, which is a fifth of a small job's time.
+        if hasattr(type(self.native), "_iter_column_arrays"):
+            return list(self.native._iter_column_arrays())
         return [_array(column) for _, column in self.native.items()]
 
     def take(self, rows: Ints) -> Any:
@@ -42,10 +42,11 @@ class PandasFrame(Frame):
         return PandasFrame(self.native.iloc[:, list(positions)])
 
     def matrix(self, *, any_layout: bool = False) -> Array | None:
-        if not self.native.size or (self.native.size > SMALL_MATRIX and not any_layout):
+        size = self.n_rows * len(self.names)
+        if not size or (size > SMALL_MATRIX and not any_layout):
             return None
-        dtypes = self.native.dtypes.tolist()
-        alike = all(is_plain_number(dtype) and dtype == dtypes[0] for dtype in dtypes)
+        dtype = self._arrays[0].dtype
+        alike = is_plain_number(dtype) and all(array.dtype == dtype for array in self._arrays)
         return self.native.to_numpy() if alike else None
 
     def from_matrix(self, matrix: Any) -> Any:

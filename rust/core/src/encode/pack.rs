@@ -14,7 +14,7 @@ use super::Column;
 use crate::work::Job;
 use crate::{Error, MISSING, Result, ensure, simd};
 
-const BLOCK_BYTES: usize = 24 << 10;
+const BLOCK_BYTES: usize = 16 << 10;
 const BLOCKS_IN_A_TASK: usize = 4;
 
 fn block_rows<T>(width: usize) -> usize {
@@ -32,12 +32,12 @@ fn copy<P: ArrowPrimitiveType, T: Copy>(
     convert: impl Fn(P::Native) -> T,
 ) {
     let chunk = chunk.as_primitive::<P>();
-    let cells = out.chunks_mut(width).zip(&chunk.values()[rows.clone()]);
-    match chunk.nulls().filter(|nulls| nulls.null_count() > 0) {
-        None => cells.for_each(|(cell, &x)| cell[0] = convert(x)),
-        Some(nulls) => cells.zip(rows).for_each(|((cell, &x), row)| {
-            cell[0] = std::hint::select_unpredictable(nulls.is_valid(row), convert(x), missing)
-        }),
+    // Stepping an index is twice as quick as any iterator over the cells.
+    for (place, &x) in chunk.values()[rows.clone()].iter().enumerate() {
+        out[place * width] = convert(x);
+    }
+    if let Some(nulls) = chunk.nulls().filter(|nulls| nulls.null_count() > 0) {
+        (!nulls.slice(rows.start, rows.len()).inner()).set_indices().for_each(|place| out[place * width] = missing);
     }
 }
 
@@ -158,9 +158,8 @@ pub fn ranges<T: Copy + Sync + Into<f64>>(rows: &[T], width: usize, job: &Job) -
 fn widen_by_rows<T: Copy + Into<f64>>(lows: &mut [f64], highs: &mut [f64], rows: &[T]) {
     for row in rows.chunks(lows.len()) {
         for ((&x, low), high) in row.iter().zip(lows.iter_mut()).zip(highs.iter_mut()) {
-            let x = x.into();
-            *low = if x < *low { x } else { *low };
-            *high = if x > *high { x } else { *high };
+            let x: f64 = x.into();
+            simd::widen((low, high), (x, x));
         }
     }
 }
@@ -168,7 +167,9 @@ fn widen_by_rows<T: Copy + Into<f64>>(lows: &mut [f64], highs: &mut [f64], rows:
 /// Leave one NaN and one zero in a block, so that equal rows have equal bits, and widen the ranges to it.
 fn tidy((lows, highs): &mut Ranges, block: &mut [f64]) {
     let width = lows.len();
-    block.iter_mut().for_each(|x| *x = if x.is_nan() { f64::NAN } else { *x + 0.0 });
+    dispatch!(simd::level(), _ => for x in block.iter_mut() {
+        *x = if x.is_nan() { f64::NAN } else { *x + 0.0 };
+    });
     widen_by_block((lows, highs), width, block);
 }
 

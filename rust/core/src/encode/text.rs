@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Column;
 use crate::work::{Job, pieces};
-use crate::{Error, MISSING, Result};
+use crate::{Error, MISSING, Result, ensure};
 
 /// Values between looks at whether to stop.
 const PIECE: usize = 1 << 16;
@@ -162,15 +162,36 @@ fn buffers<O: OffsetSizeTrait>(chunk: &GenericStringArray<O>) -> (&[O], &[u8]) {
     (chunk.value_offsets(), chunk.value_data())
 }
 
+/// The bytes of a value. Nothing if the chunk is not text.
+fn value(chunk: &ArrayRef, row: usize) -> Option<&[u8]> {
+    let (rest, len) = match chunk.data_type() {
+        DataType::Utf8 => buffers::<i32>(chunk.as_string()).at(row),
+        DataType::LargeUtf8 => buffers::<i64>(chunk.as_string()).at(row),
+        DataType::Utf8View => chunk.as_string_view().at(row),
+        _ => return None,
+    };
+    Some(&rest[..len])
+}
+
 /// The length of the longest of a few values.
 fn sampled_length(chunk: &ArrayRef) -> usize {
-    let length = |row| match chunk.data_type() {
-        DataType::Utf8 => buffers::<i32>(chunk.as_string()).at(row).1,
-        DataType::LargeUtf8 => buffers::<i64>(chunk.as_string()).at(row).1,
-        DataType::Utf8View => chunk.as_string_view().at(row).1,
-        _ => 0,
-    };
-    (0..chunk.len()).step_by(chunk.len() / SAMPLE + 1).map(length).max().unwrap_or(0)
+    let sample = (0..chunk.len()).step_by(chunk.len() / SAMPLE + 1);
+    sample.filter_map(|row| value(chunk, row)).map(<[u8]>::len).max().unwrap_or(0)
+}
+
+/// The text of some rows, which must be in rising order.
+pub fn texts_at<'a>(chunks: &'a Column, rows: &[u32]) -> Result<Vec<&'a str>> {
+    ensure(rows.is_sorted(), "the rows must be in order")?;
+    let (mut texts, mut start) = (Vec::with_capacity(rows.len()), 0);
+    for chunk in chunks {
+        for &row in rows[texts.len()..].iter().take_while(|&&row| (row as usize) < start + chunk.len()) {
+            let text = value(chunk, row as usize - start).and_then(|bytes| str::from_utf8(bytes).ok());
+            texts.push(text.ok_or_else(|| Error::Invalid(format!("row {row} is not UTF-8 text")))?);
+        }
+        start += chunk.len();
+    }
+    ensure(texts.len() == rows.len(), "a position is past the last row")?;
+    Ok(texts)
 }
 
 /// Number each column's levels in order of appearance.

@@ -4,9 +4,9 @@
 
 use std::cmp::Ordering;
 
-use super::TreeIndex;
+use super::query::Sketched;
 use super::tree::{Cell, Content, Node};
-use crate::{Form, MISSING, Row, Rows, UNMATCHED};
+use crate::{Form, MISSING, Row, Rows, UNMATCHED, simd};
 
 /// The values of one column in a cell. Codes are exact as float64, so levels are described the same way.
 #[derive(Clone, Copy)]
@@ -23,8 +23,7 @@ impl Span {
     /// A missing value is NaN, with which every comparison fails.
     #[inline(always)]
     fn widen(&mut self, low: f64, high: f64, has_missing: bool) {
-        self.low = if low < self.low { low } else { self.low };
-        self.high = if high > self.high { high } else { self.high };
+        simd::widen((&mut self.low, &mut self.high), (low, high));
         self.has_missing |= has_missing;
     }
 
@@ -88,7 +87,7 @@ pub struct Bounder {
 
 impl Bounder {
     /// The groups that share a rare level with the row are left out of account.
-    pub fn child<'a>(&mut self, index: &TreeIndex, rows: &Rows, node: &'a Node, lane: usize, row: Row) -> Bounded<'a> {
+    pub fn child<'a>(&mut self, index: &Sketched, rows: &Rows, node: &'a Node, lane: usize, row: Row) -> Bounded<'a> {
         let (cell, metric) = (&node.children[lane], &index.metric);
         let (number_spans, level_spans) = spans(index, rows, cell).split_at(row.numbers.len());
         for own in [&mut self.query, &mut self.nearest, &mut self.farthest] {
@@ -130,7 +129,7 @@ impl Bounder {
 }
 
 /// Each column's span in a cell, numeric ones first.
-fn spans<'a>(index: &TreeIndex, rows: &Rows, cell: &'a Cell) -> &'a [Span] {
+fn spans<'a>(index: &Sketched, rows: &Rows, cell: &'a Cell) -> &'a [Span] {
     cell.spans.get_or_init(|| {
         let mut all = vec![Span::EMPTY; rows.n_numeric + rows.n_categorical];
         match &cell.content {

@@ -8,13 +8,29 @@ use fearless_simd::{Simd, f32x16, mask32x16, prelude::*, u8x32, u8x64, u32x8, u3
 use super::levels::{ABSENT, LevelTerm};
 use super::probe::{NumberTerm, Probe};
 use super::sketch::FAR;
-use super::tree::{LEAF, Leaf, Node, STRIP};
+use super::tree::{LEAF, Lanes, Leaf, Node, STRIP};
 
 pub const LANE_BITS: u32 = LEAF as u32 - 1;
 /// Above every limit.
 pub const NEVER: u32 = 0x7fff_ffff;
 /// How many numeric columns are added between looks at whether a leaf can be given up.
 const STRETCH: usize = 16;
+
+/// A bit for each of the first `len` lanes, of which there is at least one.
+#[inline(always)]
+pub fn lanes(len: usize) -> u64 {
+    u64::MAX >> (64 - len)
+}
+
+/// The places of a word's set bits.
+#[inline(always)]
+pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize % 64);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}
 
 /// Bounds as keys: their float32 bits, which sort as integers, with the lane in the lowest bits,
 /// which only rounds a bound down. Lanes that are not `wanted` get `NEVER`.
@@ -164,20 +180,38 @@ pub fn leaf_bounds<S: Simd, const MEAN: bool, const STRIPS: usize>(
     probe: &Probe,
     limit: f32,
 ) -> [f32x16<S>; STRIPS] {
-    let mut sums = level_sums(simd, counts, probe);
-    let (columns, (complete, incomplete)) = (leaf.numbers.as_chunks::<STRIPS>().0, probe.numbers());
+    let columns = leaf.numbers.as_chunks::<STRIPS>().0;
+    add_numbers::<S, MEAN, STRIPS>(
+        simd,
+        |place| columns[place].each_ref(),
+        level_sums(simd, counts, probe),
+        probe,
+        limit,
+    )
+}
+
+/// Add a query's numbers to the sums of some strips, which may stop once they are all above `limit`.
+#[inline(always)]
+pub fn add_numbers<'a, S: Simd, const MEAN: bool, const STRIPS: usize>(
+    simd: S,
+    column: impl Fn(usize) -> [&'a Lanes; STRIPS],
+    mut sums: [f32x16<S>; STRIPS],
+    probe: &Probe,
+    limit: f32,
+) -> [f32x16<S>; STRIPS] {
+    let (complete, incomplete) = probe.numbers();
     for (stretch, terms) in complete.chunks(STRETCH).enumerate() {
         if stretch > 0 && !any_within(&sums, limit) {
             return sums;
         }
         for term in terms {
-            for (sum, strip) in sums.iter_mut().zip(&columns[term.place as usize]) {
+            for (sum, strip) in sums.iter_mut().zip(column(term.place as usize)) {
                 *sum = add_term::<S, MEAN>(*sum, f32x16::load_array_ref(simd, &strip.0) - term.value);
             }
         }
     }
     for term in incomplete {
-        for (sum, strip) in sums.iter_mut().zip(&columns[term.place as usize]) {
+        for (sum, strip) in sums.iter_mut().zip(column(term.place as usize)) {
             let values = f32x16::load_array_ref(simd, &strip.0);
             *sum = if MEAN {
                 values.simd_lt(FAR).select(add_term::<S, MEAN>(*sum, values - term.value), *sum)

@@ -2,8 +2,8 @@
 //!
 //! The distance between two points is within their two rounding residues of a lower bound on the true one.
 
-use super::TreeIndex;
 use super::levels::Use;
+use super::query::Sketched;
 use crate::work::{Job, pieces};
 use crate::{Form, Result, Row, Rows};
 
@@ -57,7 +57,7 @@ pub struct LaidOut {
 
 impl Lattice {
     /// Nothing, unless numbers without missing values make up nearly all of a wide distance.
-    pub fn new(index: &TreeIndex) -> Option<Self> {
+    pub fn new(index: &Sketched) -> Option<Self> {
         let sketch = &index.sketch;
         let (mut width, mut corners) = (sketch.n_complete, Vec::new());
         for (column, category) in sketch.categories.iter().enumerate() {
@@ -73,12 +73,12 @@ impl Lattice {
     }
 
     /// About how many nanoseconds the sweep takes for one pair.
-    pub fn cost(&self, index: &TreeIndex) -> f64 {
+    pub fn cost(&self, index: &Sketched) -> f64 {
         let skipped: f32 = index.sketch.numbers.iter().map(|number| (1.0 - 2.0 * number.density).max(0.0)).sum();
         0.15 + 0.015 * (2.0 * self.pairs as f64 - f64::from(skipped)).max(0.0)
     }
 
-    fn place(&self, index: &TreeIndex, row: Row, point: &mut [f64]) {
+    fn place(&self, index: &Sketched, row: Row, point: &mut [f64]) {
         let sketch = &index.sketch;
         let (numbers, levels) = point.split_at_mut(sketch.n_complete);
         for (x, number) in numbers.iter_mut().zip(&sketch.numbers) {
@@ -95,7 +95,7 @@ impl Lattice {
     }
 
     /// Fit the scale to the index's rows, and lay those out.
-    pub fn lay_out(mut self, index: &TreeIndex, rows: &Rows, job: &Job) -> Result<LaidOut> {
+    pub fn lay_out(mut self, index: &Sketched, rows: &Rows, job: &Job) -> Result<LaidOut> {
         let first = &index.groups.first;
         let longest = job.map(pieces(first.len(), 256), |piece| {
             let mut point = vec![0.0; 2 * self.pairs];
@@ -123,12 +123,12 @@ impl Lattice {
     }
 
     /// Whether neighbours at a `typical` value are far apart beside the residues. If not, most pairs would pass.
-    pub fn resolves(&self, index: &TreeIndex, typical: f64) -> bool {
+    pub fn resolves(&self, index: &Sketched, typical: f64) -> bool {
         let residue = (self.pairs as f64 / 6.0).sqrt();
         (typical / index.sketch.unit).sqrt() * self.scale > 16.0 * residue
     }
 
-    pub fn points(&self, index: &TreeIndex, rows: &Rows, positions: &[u32], job: &Job) -> Result<Points> {
+    pub fn points(&self, index: &Sketched, rows: &Rows, positions: &[u32], job: &Job) -> Result<Points> {
         let len = positions.len().next_multiple_of(TILE);
         let (mut coordinates, mut norms, mut residues) = (vec![[0; 2]; len * self.pairs], vec![0; len], vec![0.0; len]);
         let tiles =

@@ -12,7 +12,7 @@ pub const ABSENT: u8 = 255;
 /// A query byte that no leaf holds.
 const UNLIKE_ALL: u8 = 254;
 /// The leaf byte of a level that no query looks for in the tree.
-const STRAY: u8 = 0;
+pub const STRAY: u8 = 0;
 /// The most bits in a node's set of one column's levels.
 const MAX_BITS: usize = 2048;
 /// Codes below this serve as they are, without being counted.
@@ -208,28 +208,41 @@ impl Category {
         }
     }
 
+    /// The bytes of the levels, `STRAY` among them, are below this.
+    pub fn n_bytes(&self) -> usize {
+        (self.n_common + 1).min(UNLIKE_ALL.into())
+    }
+
+    /// Write the bytes of the rows at `positions`.
+    #[inline(always)]
+    pub fn write_bytes(&self, positions: &[u32], code_at: impl Fn(u32) -> i32, bytes: &mut [u8]) {
+        if self.ranked {
+            bytes.iter_mut().zip(positions).for_each(|(byte, &at)| *byte = self.level(code_at(at)).byte);
+            return;
+        }
+        // What `level` would give, in a second pass that works in vectors.
+        bytes.iter_mut().zip(positions).for_each(|(byte, &at)| *byte = code_at(at) as u8);
+        for byte in &mut bytes[..positions.len()] {
+            let code = *byte as i8;
+            *byte = if code == MISSING as i8 { ABSENT } else { (code + 1).max(0) as u8 };
+        }
+    }
+
     /// Write a leaf's bytes, and set its levels' bits.
     #[inline(always)]
-    pub fn shrink(&self, codes: impl Iterator<Item = i32>, bytes: &mut [u8], planes: &mut [u8]) {
-        let mut low_bits = 0u64;
+    pub fn shrink(&self, positions: &[u32], code_at: impl Fn(u32) -> i32, bytes: &mut [u8], planes: &mut [u8]) {
+        self.write_bytes(positions, &code_at, bytes);
         if self.ranked {
-            for (byte, code) in bytes.iter_mut().zip(codes) {
-                let level = self.level(code);
-                *byte = level.byte;
-                match level.bit {
-                    bit @ ..64 => low_bits |= 1 << bit,
-                    bit => planes[usize::from(bit / 8)] |= 1 << (bit % 8),
-                }
+            for bit in positions.iter().map(|&at| self.level(code_at(at)).bit) {
+                planes[usize::from(bit / 8)] |= 1 << (bit % 8);
             }
         } else {
-            // What `level` would give, without looking it up.
-            for (byte, code) in bytes.iter_mut().zip(codes) {
-                let place = (code + 1).max(0) as u8;
-                *byte = if code == MISSING { ABSENT } else { place };
-                low_bits |= 1 << (place % 64);
-            }
+            // A byte is then its level's bit, and `ABSENT` is shifted out.
+            let bit = |&byte: &u8| 1u64.unbounded_shl(byte.into());
+            let bits = bytes[..positions.len()].iter().map(bit).fold(0, |bits, bit| bits | bit);
+            planes.iter_mut().zip(bits.to_le_bytes()).for_each(|(plane, bits)| *plane = bits);
         }
-        planes.iter_mut().zip((low_bits & !1).to_le_bytes()).for_each(|(plane, bits)| *plane = bits);
+        planes[0] &= !1;
     }
 
     /// Whether a node's child may have a level in a group that is not listed for it.

@@ -3,42 +3,43 @@
 //! The `tree` holds a float32 `sketch` of each group. A `batch` of queries asks the `kernel` for lower
 //! bounds and measures, in float64, only the groups that the bounds cannot rule out. `crowds` bounds
 //! subtrees where float32 cannot. Where a trial shows that the tree rules out too little, a `sweep`
-//! over all pairs takes its place.
+//! over all pairs takes its place. Compact sets first try `bitmaps`, which share the sketch and the `query`.
 
 mod batch;
+mod bitmaps;
 mod crowds;
 mod kernel;
 mod lattice;
 mod levels;
 mod probe;
+mod query;
 mod sketch;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod tree;
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use fearless_simd::{Simd, dispatch};
 
 use self::batch::{BATCH, Batch};
+pub(crate) use self::bitmaps::{BitmapIndex, Patterns};
 use self::lattice::{LaidOut, Lattice};
+use self::query::Sketched;
 use self::sketch::{Extremes, Sketch};
 use self::tree::{Builder, Cell, LEAF};
 use crate::search::{Method, OneRun, Worker};
 use crate::split::{Item, Part, Splitter};
 use crate::work::{Job, join};
-use crate::{Form, Found, Groups, Merge, Metric, Nearest, Request, Result, Row, Rows, Search, simd};
+use crate::{Form, Groups, Merge, Metric, Nearest, Request, Result, Row, Rows, Search, simd};
 
 /// The fewest and the most queries that are searched for to see how well the tree prunes.
 const TRIAL: (usize, usize) = (6, 48);
 
 pub(crate) struct TreeIndex {
-    metric: Metric,
     /// Numbered in the order of the tree, so a subtree is a run of groups.
-    pub groups: Groups,
-    sketch: Sketch,
+    sketched: Sketched,
     root: Cell,
     /// Made by the first sweep.
     laid_out: OnceLock<LaidOut>,
@@ -61,8 +62,7 @@ fn arrange(rows: &Rows, metric: &Metric, groups: &Groups, job: &Job) -> Result<(
 }
 
 impl TreeIndex {
-    pub fn new(rows: &Rows, metric: &Metric, positions: &[u32], merge: Merge, job: &Job) -> Result<Self> {
-        let groups = Groups::new(rows, positions, merge, job)?;
+    pub fn new(rows: &Rows, metric: &Metric, groups: Groups, job: &Job) -> Result<Self> {
         // The first splits cannot be shared out, so the extremes are found beside them.
         let (arranged, extremes) =
             join(groups.len(), || arrange(rows, metric, &groups, job), || Extremes::new(rows, &groups.first, job));
@@ -75,35 +75,25 @@ impl TreeIndex {
             Ok((sketch, root))
         };
         let (built, groups) = join(order.len(), build, || groups.renumbered(&order));
-        built.map(|(sketch, root)| Self { metric: metric.clone(), groups, sketch, root, laid_out: OnceLock::new() })
+        let (sketch, root) = built?;
+        Ok(Self { sketched: Sketched { metric: metric.clone(), groups, sketch }, root, laid_out: OnceLock::new() })
+    }
+
+    pub fn groups(&self) -> &Groups {
+        &self.sketched.groups
     }
 
     /// `rows` must be those that the index was built from, and `queries` groups of the rows `source`.
     pub fn search<'a>(&'a self, rows: Rows<'a>, source: Rows<'a>, queries: &'a Groups) -> Result<Search<'a>> {
-        self.metric.check(&source)?;
-        let method = TreeSearch { index: self, rows, source, queries };
-        Ok(Search { indexed: &self.groups, queries, method: Box::new(method) })
-    }
-
-    /// A run of groups, at the distance of the first of them from `row`.
-    #[inline(always)]
-    fn measure(&self, rows: &Rows, row: Row, Range { start, end }: Range<u32>) -> Found {
-        let distance = self.metric.between(row, rows.row(self.groups.first[start as usize]));
-        Found { start, end, rows: self.groups.rows_in(start, end), distance }
-    }
-
-    /// Offer the other rows of a row's own group. With missing values they are not at distance 0.
-    #[inline(always)]
-    fn offer_duplicates(&self, row: Row, own: u32, nearest: &mut Nearest) {
-        let others = self.groups.size(own) - 1;
-        if others > 0 {
-            nearest.offer(Found::one(own, others, self.metric.between(row, row)));
-        }
+        self.sketched.metric.check(&source)?;
+        let method = TreeSearch { tree: self, index: &self.sketched, rows, source, queries };
+        Ok(Search { indexed: self.groups(), queries, method: Box::new(method) })
     }
 }
 
 struct TreeSearch<'a> {
-    index: &'a TreeIndex,
+    tree: &'a TreeIndex,
+    index: &'a Sketched,
     rows: Rows<'a>,
     /// The rows of the queries.
     source: Rows<'a>,
@@ -126,16 +116,16 @@ impl Method for TreeSearch<'_> {
         let (n_indexed, width) = (index.groups.len() as f64, width as f64);
         let tree = leaves as f64 / trial.len() as f64 * (50.0 + 1.7 * width);
         let pairs = if self.is_mutual(asked) { n_indexed / 2.0 } else { n_indexed };
-        let laying_out = if index.laid_out.get().is_some() { 0.0 } else { 3.0 * n_indexed / asked.len() as f64 };
+        let laying_out = if self.tree.laid_out.get().is_some() { 0.0 } else { 3.0 * n_indexed / asked.len() as f64 };
         if tree < pairs * lattice.cost(index) + width * (15.0 + laying_out) {
             return Ok(Vec::new());
         }
         // Not `get_or_init`: its closure waits for other threads, which may themselves be waiting here.
-        let laid_out = match index.laid_out.get() {
+        let laid_out = match self.tree.laid_out.get() {
             Some(laid_out) => laid_out,
             None => {
                 let laid_out = lattice.lay_out(index, &self.rows, job)?;
-                index.laid_out.get_or_init(|| laid_out)
+                self.tree.laid_out.get_or_init(|| laid_out)
             }
         };
         if !laid_out.lattice.resolves(index, kths[kths.len() / 4]) {
@@ -196,7 +186,7 @@ impl<'a> TreeSearch<'a> {
         job: &Job,
         worker: &mut dyn Worker,
     ) -> Result<usize> {
-        let mut batch = Batch::<S, MEAN>::new(simd, self.index, &self.rows, request, job);
+        let mut batch = Batch::<S, MEAN>::new(simd, self.tree, &self.rows, request, job);
         let mut run = Vec::new();
         while worker.next_run(&mut run) {
             let mut rest = run.as_slice();

@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::levels::{Category, FOUR_TIMES};
 use crate::work::{Job, pieces};
-use crate::{Form, MISSING, Metric, Result, Rows, simd};
+use crate::{Form, MISSING, Metric, Result, Row, Rows, simd};
 
 /// Far enough out to be beyond every row, near enough that sums of squares stay finite.
 pub const FAR: f32 = 1e15;
@@ -93,47 +93,68 @@ impl Sketch {
     }
 }
 
-/// Each column's extreme values, from one pass over the rows.
-#[derive(Clone)]
+/// Bounds on each column's values, from one pass over the rows.
 pub struct Extremes {
     lows: Vec<f64>,
     highs: Vec<f64>,
     /// NaN for a column with a missing value.
     sums: Vec<f64>,
-    highest_codes: Vec<i32>,
+    pub highest_codes: Vec<i32>,
 }
 
 impl Extremes {
+    /// Room for `n_rows` rows side by side.
+    fn empty(rows: &Rows, n_rows: usize) -> Self {
+        Self {
+            lows: vec![f64::INFINITY; n_rows * rows.n_numeric],
+            highs: vec![f64::NEG_INFINITY; n_rows * rows.n_numeric],
+            sums: vec![0.0; n_rows * rows.n_numeric],
+            highest_codes: vec![MISSING; n_rows * rows.n_categorical],
+        }
+    }
+
     pub fn new(rows: &Rows, positions: &[u32], job: &Job) -> Result<Self> {
-        let mut all = Self {
-            lows: vec![f64::INFINITY; rows.n_numeric],
-            highs: vec![f64::NEG_INFINITY; rows.n_numeric],
-            sums: vec![0.0; rows.n_numeric],
-            highest_codes: vec![MISSING; rows.n_categorical],
-        };
-        let parts = job.map(pieces(positions.len(), 4096), |piece| {
-            let mut part = all.clone();
-            dispatch!(simd::level(), _ => part.add_rows(rows, &positions[piece]));
+        // Narrow rows fill the vectors only several at a time, so it can be quicker to take in the others too.
+        let side_by_side =
+            if 3 * positions.len() > rows.len() { 128 / (rows.n_numeric + rows.n_categorical + 1) } else { 0 };
+        let parts = job.map(pieces(if side_by_side > 1 { rows.len() } else { positions.len() }, 4096), |piece| {
+            let mut part = Self::empty(rows, side_by_side.max(1));
+            dispatch!(simd::level(), _ => if side_by_side > 1 {
+                for start in piece.clone().step_by(side_by_side) {
+                    part.add(rows.joined(start..piece.end.min(start + side_by_side)));
+                }
+            } else {
+                for &position in &positions[piece] {
+                    part.add(rows.row(position));
+                }
+            });
             Ok(part)
         })?;
+        let mut all = Self::empty(rows, 1);
         for part in &parts {
-            all.widen(&part.lows, &part.highs, &part.sums, &part.highest_codes);
+            for row in 0..side_by_side.max(1) {
+                let (number, code) = (row * rows.n_numeric, row * rows.n_categorical);
+                all.widen(
+                    &part.lows[number..],
+                    &part.highs[number..],
+                    &part.sums[number..],
+                    &part.highest_codes[code..],
+                );
+            }
         }
         Ok(all)
     }
 
     #[inline(always)]
-    fn add_rows(&mut self, rows: &Rows, positions: &[u32]) {
-        for &position in positions {
-            let row = rows.row(position);
-            self.widen(row.numbers, row.numbers, row.numbers, row.codes);
-        }
+    fn add(&mut self, row: Row) {
+        self.widen(row.numbers, row.numbers, row.numbers, row.codes);
     }
 
     #[inline(always)]
     fn widen(&mut self, lows: &[f64], highs: &[f64], sums: &[f64], codes: &[i32]) {
-        self.lows.iter_mut().zip(lows).for_each(|(low, &x)| *low = if x < *low { x } else { *low });
-        self.highs.iter_mut().zip(highs).for_each(|(high, &x)| *high = if x > *high { x } else { *high });
+        for (range, (&low, &high)) in self.lows.iter_mut().zip(&mut self.highs).zip(lows.iter().zip(highs)) {
+            simd::widen(range, (low, high));
+        }
         self.sums.iter_mut().zip(sums).for_each(|(sum, x)| *sum += x);
         self.highest_codes.iter_mut().zip(codes).for_each(|(highest, &code)| *highest = code.max(*highest));
     }

@@ -4,16 +4,22 @@ use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::kernel::{leaf_bounds, leaf_counts, node_bounds, node_counts};
 use super::probe::Probe;
+use super::query::Sketched;
 use super::tree::{Cell, Content, STRIP};
 use super::{TreeIndex, TreeSearch};
 use crate::search::Method;
 use crate::testing::{Random, Table, brute_force, places};
 use crate::work::Job;
-use crate::{Form, Merge, Nearest, Request, Row, Rows, simd};
+use crate::{Form, Groups, Merge, Metric, Nearest, Request, Row, Rows, simd};
+
+fn tree_of(table: &Table, metric: &Metric) -> TreeIndex {
+    let (rows, job) = (table.rows(), Job::default());
+    TreeIndex::new(&rows, metric, Groups::new(&rows, &table.positions(), Merge::All, &job).unwrap(), &job).unwrap()
+}
 
 /// Checks the filter for one query against every group, as if that group were its k-th nearest.
 struct FilterCheck<'a> {
-    index: &'a TreeIndex,
+    index: &'a Sketched,
     rows: Rows<'a>,
     row: Row<'a>,
     probe: Probe<'a>,
@@ -66,14 +72,15 @@ impl FilterCheck<'_> {
 /// The share of all pairs that the filter rules out.
 fn check_filter<const MEAN: bool>(table: &Table, queries: &Table, weight: impl FnMut() -> f64) -> f64 {
     let (rows, metric) = (table.rows(), table.metric(if MEAN { Form::Mean } else { Form::Squares }, weight));
-    let index = TreeIndex::new(&rows, &metric, &table.positions(), Merge::All, &Job::default()).unwrap();
+    let tree = tree_of(table, &metric);
+    let index = &tree.sketched;
     let mut ruled_out = 0;
     for row in queries.positions().into_iter().map(|query| queries.rows().row(query)).filter(|row| !row.is_empty()) {
-        let mut check = FilterCheck { index: &index, rows, row, probe: Probe::new(&index.sketch, &metric) };
+        let mut check = FilterCheck { index, rows, row, probe: Probe::new(&index.sketch, &metric) };
         check.probe.set_row::<MEAN>(row);
         let limits = (0..index.groups.len() as u32).filter_map(|group| check.limit::<MEAN>(group));
         let nearest = limits.fold(f32::MAX, f32::min);
-        ruled_out += dispatch!(simd::level(), simd => check.cell::<_, MEAN>(simd, &index.root, 0.0, nearest));
+        ruled_out += dispatch!(simd::level(), simd => check.cell::<_, MEAN>(simd, &tree.root, 0.0, nearest));
     }
     ruled_out as f64 / (index.groups.len() * queries.rows().len()) as f64
 }
@@ -102,8 +109,9 @@ fn a_wide_table_is_swept_and_a_narrow_one_is_not() {
     for (n_numeric, is_swept) in [(48, true), (3, false)] {
         let (table, job) = (Table::random(3, 2000, n_numeric, 0.0, &[], 0.0), Job::default());
         let (rows, metric) = (table.rows(), table.metric(Form::Squares, || 1.0));
-        let index = TreeIndex::new(&rows, &metric, &table.positions(), Merge::All, &job).unwrap();
-        let search = TreeSearch { index: &index, rows, source: rows, queries: &index.groups };
+        let tree = tree_of(&table, &metric);
+        let index = &tree.sketched;
+        let search = TreeSearch { tree: &tree, index, rows, source: rows, queries: &index.groups };
         let found = search.search_together(&Request::nearest(3), &table.positions(), &job).unwrap();
         assert_eq!(found.iter().flatten().count(), if is_swept { 2000 } else { 0 });
         for (query, nearest) in (0..).zip(&found).step_by(40) {
@@ -116,7 +124,8 @@ fn a_wide_table_is_swept_and_a_narrow_one_is_not() {
 fn a_crowd_is_taken_in_a_few_runs() {
     let (table, job) = (Table::random(4, 6000, 0, 0.0, &[4000, 4000, 2], 0.0), Job::default());
     let (rows, metric) = (table.rows(), table.metric(Form::Squares, || 1.0));
-    let index = TreeIndex::new(&rows, &metric, &table.positions(), Merge::All, &job).unwrap();
+    let tree = tree_of(&table, &metric);
+    let index = &tree.sketched;
     let asked: Vec<u32> = (0..index.groups.len() as u32).step_by(60).collect();
     let crowds = AtomicUsize::new(0);
     let check = |query: u32, nearest: &Nearest| {
@@ -127,6 +136,6 @@ fn a_crowd_is_taken_in_a_few_runs() {
             crowds.fetch_add(1, Relaxed);
         }
     };
-    index.search(rows, rows, &index.groups).unwrap().run(&Request::nearest(5).only(&asked), &job, || check).unwrap();
+    tree.search(rows, rows, &index.groups).unwrap().run(&Request::nearest(5).only(&asked), &job, || check).unwrap();
     assert!(crowds.into_inner() > asked.len() / 2);
 }

@@ -9,6 +9,7 @@ use fearless_simd::{Level, dispatch};
 use super::crowds::Span;
 use super::levels::ABSENT;
 use super::sketch::{FAR, Sketch};
+use crate::simd::{greatest, least};
 use crate::split::{Part, Rule};
 use crate::work::{Job, join};
 use crate::{Form, Metric, Result, Row, Rows};
@@ -175,7 +176,7 @@ impl Builder<'_> {
         for (column, (category, bytes)) in sketch.categories.iter().zip(&mut bytes).enumerate() {
             let (planes, column) =
                 (&mut planes[category.first_plane..][..category.n_planes], self.rows.codes_of(column));
-            category.shrink(positions.iter().map(|&position| column(position)), &mut bytes.0, planes);
+            category.shrink(positions, column, &mut bytes.0, planes);
             if mean && bytes.0[..positions.len()].contains(&ABSENT) {
                 planes.fill(u8::MAX);
             }
@@ -215,17 +216,6 @@ impl Builder<'_> {
         let content = Content::Node(Node { extents: stored, planes: stored_planes.into(), children, by_numbers });
         Bounded { cell: Cell { groups, content, boundary: Boundary::NONE, spans: OnceLock::new() }, extents, planes }
     }
-}
-
-/// `b` if `a` is NaN. Unlike `f32::min`, this is one instruction.
-#[inline(always)]
-fn least(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn greatest(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
 }
 
 /// Folds by halves, which the compiler can do in vectors.

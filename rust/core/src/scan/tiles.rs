@@ -225,23 +225,23 @@ impl<'a> Layout<'a> {
                     *sum += if MEAN { delta.abs() } else { delta * delta };
                 }
             }
+            add_counts(simd, &query.mismatches, bytes, &mut sums);
+            if MEAN {
+                let mut shared = [f64x8::splat(simd, 0.0); VECTORS];
+                add_counts(simd, &query.shared, bytes, &mut shared);
+                for (sum, shared) in sums.iter_mut().zip(shared) {
+                    *sum = shared.simd_eq(0.0).select(f64x8::splat(simd, 1.0), *sum / shared);
+                }
+            }
             for (sum, out) in sums.iter().zip(out.as_chunks_mut::<8>().0) {
                 sum.store_array(out);
-            }
-            add_counts(simd, &query.mismatches, bytes, out);
-            if MEAN {
-                let mut shared = [0.0; LANES];
-                add_counts(simd, &query.shared, bytes, &mut shared);
-                for (out, shared) in out.iter_mut().zip(shared) {
-                    *out = if shared == 0.0 { 1.0 } else { *out / shared };
-                }
             }
         }
     }
 }
 
 #[inline(always)]
-fn add_counts<S: Simd>(simd: S, counts: &[Count], bytes: &[ByteLanes], sums: &mut [f64; LANES]) {
+fn add_counts<S: Simd>(simd: S, counts: &[Count], bytes: &[ByteLanes], sums: &mut [f64x8<S>; VECTORS]) {
     for count in counts {
         let mut total = u8x32::splat(simd, count.always);
         for test in &count.added {
@@ -253,8 +253,10 @@ fn add_counts<S: Simd>(simd: S, counts: &[Count], bytes: &[ByteLanes], sums: &mu
         // Through memory, from where bytes are widened as they are loaded.
         let mut totals = [0; LANES];
         total.store_array(&mut totals);
-        for (sum, &total) in sums.iter_mut().zip(std::hint::black_box(&totals)) {
-            *sum += count.weight * f64::from(total);
+        for (sum, totals) in sums.iter_mut().zip(std::hint::black_box(&totals).as_chunks::<8>().0) {
+            let mut floats = [0.0; 8];
+            floats.iter_mut().zip(totals).for_each(|(float, &total)| *float = f64::from(total));
+            *sum += f64x8::load_array(simd, floats) * count.weight;
         }
     }
 }

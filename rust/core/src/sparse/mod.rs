@@ -13,6 +13,7 @@ pub use metric::{Kind, SparseMetric};
 pub(crate) use postings::Postings;
 
 use crate::groups::{Hasher, Table};
+use crate::simd;
 use crate::{Result, Rows, ensure};
 
 /// The stored values of one row, by rising column. NaN is a missing value.
@@ -102,8 +103,7 @@ pub fn column_ranges<T: Copy + Into<f64>>(
     for (&column, &value) in columns.iter().zip(values) {
         ensure((column as usize) < n_columns, "a value is past the last column")?;
         let ((low, high, count), x) = (&mut found[column as usize], value.into());
-        *low = if x < *low { x } else { *low };
-        *high = if x > *high { x } else { *high };
+        simd::widen((low, high), (x, x));
         *count += 1;
     }
     let with_zeros = |(low, high, count): (f64, f64, usize)| {

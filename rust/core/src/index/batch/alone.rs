@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, prelude::*};
 
-use super::{Batch, List, Query, lanes};
+use super::{Batch, List, Query};
 use crate::Result;
 use crate::index::crowds::Bounded;
-use crate::index::kernel::{node_bounds, node_counts};
+use crate::index::kernel::{lanes, node_bounds, node_counts};
 use crate::index::tree::{Content, FAN, Node, STRIP};
 use crate::nearest::WIDEST_TIE;
 
@@ -18,11 +18,10 @@ const MOST_IN_VAIN: usize = 24;
 impl<S: Simd, const MEAN: bool> Batch<'_, S, MEAN> {
     #[cold]
     pub(super) fn leave_if_crowded(&mut self, place: usize, in_vain: usize) {
-        let query = &mut self.queries[place];
-        query.in_vain += in_vain;
+        self.in_vain[place] += in_vain;
         let alone = self.crowded.0 >> place & 1 == 1;
         // Until it has k rows, a query measures everything.
-        if query.in_vain > MOST_IN_VAIN + self.k && !alone {
+        if self.in_vain[place] > MOST_IN_VAIN + self.k && !alone {
             self.crowded.push_if(place, true);
             self.open.0 &= !(1 << place);
         }
@@ -47,7 +46,7 @@ impl<S: Simd, const MEAN: bool> Batch<'_, S, MEAN> {
         {
             listed.insert(at, own);
         }
-        let mut cells = BinaryHeap::from([Bounded { least: 0.0, most: f64::INFINITY, cell: &self.index.root }]);
+        let mut cells = BinaryHeap::from([Bounded { least: 0.0, most: f64::INFINITY, cell: self.root }]);
         let mut reach = None;
         while let Some(Bounded { least, most, cell }) = cells.pop() {
             self.job.check()?;

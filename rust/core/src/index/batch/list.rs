@@ -3,6 +3,7 @@
 use fearless_simd::{Simd, prelude::*, u32x16};
 
 use super::BATCH;
+use crate::index::kernel::ones;
 use crate::index::tree::STRIP;
 
 /// Some of a batch's queries, with a bit for each place in it.
@@ -34,11 +35,6 @@ impl List {
 
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = usize> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            let place = (rest != 0).then(|| rest.trailing_zeros() as usize % BATCH);
-            rest &= rest.wrapping_sub(1);
-            place
-        })
+        ones(self.0)
     }
 }

@@ -14,28 +14,16 @@ use self::list::List;
 use super::TreeIndex;
 use super::crowds::Bounder;
 use super::kernel::{
-    LANE_BITS, NEVER, any_within, is_within, keys, leaf_bounds, leaf_counts, next_key, node_bounds, node_counts,
+    LANE_BITS, NEVER, any_within, is_within, keys, lanes, leaf_bounds, leaf_counts, next_key, node_bounds, node_counts,
     to_floats,
 };
-use super::probe::Probe;
+use super::query::{Query, Sketched};
 use super::tree::{Cell, Content, FAN, LEAF, Lanes, Leaf, Node, NodeBytes, STRIP};
 use crate::work::Job;
 use crate::{Nearest, Request, Result, Row, Rows};
 
 /// The most queries in a batch.
 pub const BATCH: usize = LEAF;
-
-struct Query<'a> {
-    row: Row<'a>,
-    probe: Probe<'a>,
-    nearest: Nearest,
-    /// The groups that share a rare level with it. They are offered first, and the tree passes over them.
-    listed: Vec<u32>,
-    /// Its own group, if it is one of the index's.
-    own: Option<u32>,
-    limit: f64,
-    in_vain: usize,
-}
 
 /// What a node's children are known to cost each query of a batch.
 struct NodeBounds {
@@ -53,7 +41,8 @@ impl NodeBounds {
 /// One thread's search state, reused from batch to batch.
 pub struct Batch<'a, S: Simd, const MEAN: bool> {
     simd: S,
-    index: &'a TreeIndex,
+    index: &'a Sketched,
+    root: &'a Cell,
     rows: &'a Rows<'a>,
     job: &'a Job,
     k: usize,
@@ -69,6 +58,8 @@ pub struct Batch<'a, S: Simd, const MEAN: bool> {
     open: List,
     /// The queries that have left the batch, to be searched for alone.
     crowded: List,
+    /// How many groups each query has measured to no effect.
+    in_vain: [usize; BATCH],
     bounder: Bounder,
     counts: [[u8; LEAF]; BATCH],
     keys: [[u32x16<S>; LEAF / STRIP]; BATCH],
@@ -82,10 +73,11 @@ pub struct Batch<'a, S: Simd, const MEAN: bool> {
 }
 
 impl<'a, S: Simd, const MEAN: bool> Batch<'a, S, MEAN> {
-    pub fn new(simd: S, index: &'a TreeIndex, rows: &'a Rows<'a>, request: &Request, job: &'a Job) -> Self {
+    pub fn new(simd: S, tree: &'a TreeIndex, rows: &'a Rows<'a>, request: &Request, job: &'a Job) -> Self {
         Self {
             simd,
-            index,
+            index: &tree.sketched,
+            root: &tree.root,
             rows,
             job,
             k: request.k,
@@ -97,12 +89,13 @@ impl<'a, S: Simd, const MEAN: bool> Batch<'a, S, MEAN> {
             own_lanes: [0; BATCH],
             open: List::EMPTY,
             crowded: List::EMPTY,
+            in_vain: [0; BATCH],
             bounder: Bounder::default(),
             counts: [[0; LEAF]; BATCH],
             keys: [[u32x16::splat(simd, NEVER); LEAF / STRIP]; BATCH],
             firsts: [[NEVER; 2]; BATCH],
             spare_bounds: Vec::new(),
-            path: vec![(&index.root, 0)],
+            path: vec![(&tree.root, 0)],
             leaves: 0,
         }
     }
@@ -168,42 +161,16 @@ impl<'a, S: Simd, const MEAN: bool> Batch<'a, S, MEAN> {
             }
             list.push_if(place, true);
         }
-        self.visit(&self.index.root, 0, list)?;
+        self.visit(self.root, 0, list)?;
         self.search_crowded()
     }
 
     fn start(&mut self, place: usize, row: Row<'a>, own: Option<u32>, limit: f64) {
-        let index = self.index;
         if place == self.queries.len() {
-            let probe = Probe::new(&index.sketch, &index.metric);
-            self.queries.push(Query {
-                row,
-                probe,
-                nearest: Nearest::new(self.k),
-                listed: Vec::new(),
-                own,
-                limit,
-                in_vain: 0,
-            });
+            self.queries.push(Query::new(self.index, self.k));
         }
-        let query = &mut self.queries[place];
-        (query.row, query.own, query.limit, query.in_vain) = (row, own, limit, 0);
-        query.nearest.reset(limit);
-        query.probe.set_row::<MEAN>(row);
-        query.listed.clear();
-        if let Some(own) = own {
-            index.offer_duplicates(row, own, &mut query.nearest);
-        }
-        if query.probe.has_listed {
-            for (category, &code) in index.sketch.categories.iter().zip(row.codes) {
-                query.listed.extend(category.groups_with(category.level(code)));
-            }
-            query.listed.sort_unstable();
-            query.listed.dedup();
-            for &group in query.listed.iter().filter(|&&group| Some(group) != own) {
-                query.nearest.offer(index.measure(self.rows, row, group..group + 1));
-            }
-        }
+        self.queries[place].start::<MEAN>(self.index, self.rows, row, own, limit);
+        self.in_vain[place] = 0;
         self.tighten(place);
         self.open.0 &= !(1 << place);
         self.open.push_if(place, self.limits[place] >= 0.0);
@@ -212,14 +179,14 @@ impl<'a, S: Simd, const MEAN: bool> Batch<'a, S, MEAN> {
     #[inline(always)]
     fn tighten(&mut self, place: usize) {
         let query = &self.queries[place];
-        self.limits[place] = query.probe.limit::<MEAN>(query.nearest.kth());
+        self.limits[place] = query.filter_limit::<MEAN>();
         self.steps[place] = query.probe.steps_within(self.limits[place]);
     }
 
     /// The leaf that a query reaches by always taking the most promising child.
     #[inline(always)]
     fn descend(&self, place: usize) -> &'a Cell {
-        let (simd, probe, mut cell) = (self.simd, &self.queries[place].probe, &self.index.root);
+        let (simd, probe, mut cell) = (self.simd, &self.queries[place].probe, self.root);
         while let Content::Node(node) = &cell.content {
             let (counts, mut bounds) = (node_counts(simd, node, probe), [f32x16::splat(simd, 0.0); FAN / STRIP]);
             for (strip, bounds) in bounds.iter_mut().enumerate() {
@@ -374,15 +341,7 @@ impl<'a, S: Simd, const MEAN: bool> Batch<'a, S, MEAN> {
     /// Measure the group that a key stands for. Returns whether the query's k-th value fell.
     #[inline(always)]
     fn measure(&mut self, place: usize, start: u32, key: u32) -> bool {
-        let (query, group) = (&mut self.queries[place], start + (key & LANE_BITS));
         is_within(key, self.limits[place])
-            && query.listed.binary_search(&group).is_err()
-            && query.nearest.offer(self.index.measure(self.rows, query.row, group..group + 1))
+            && self.queries[place].offer(self.index, self.rows, start + (key & LANE_BITS))
     }
-}
-
-/// A bit for each of the first `len` lanes, of which there is at least one.
-#[inline(always)]
-fn lanes(len: usize) -> u64 {
-    u64::MAX >> (64 - len)
 }
