@@ -2,6 +2,8 @@
 
 import argparse
 import multiprocessing
+import resource
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -79,9 +81,11 @@ def in_a_child(work: Callable[[], Any], patience: float | None = None) -> Any:
 
 
 def measure(work: Callable[[], Any]) -> tuple[float, int]:
-    """The best time, and the first run's extra memory."""
-    first, memory = timed(lambda: peak_memory(work), most=1)
-    return (first if first > 0.5 else timed(work, 0.1)[0]), memory
+    """In a fresh child: the best time, and the first run's extra memory."""
+    # The system's own record of the peak, since a thread that watched would take time from the work.
+    before, first = psutil.Process().memory_info().rss, timed(work, most=1)[0]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return (first if first > 0.5 else min(first, timed(work, 0.1)[0])), peak - before
 
 
 def geometric_mean(values: Iterable[float]) -> float:

@@ -101,7 +101,8 @@ def interfaces(n_rows: int, args: Namespace) -> None:
             }
             if name in methods:
                 command = [sys.executable, "-m", "cirus", "resample", source, "-t", "y", "-m", methods[name], "-o", out]
-                found["command"] = measure(partial(subprocess.run, command, check=True, capture_output=True))
+                run = partial(subprocess.run, command, check=True, capture_output=True)
+                found["command"] = in_a_child(partial(measure, run), args.limit)
             theirs = time_peer(job, problem.as_matrix(), found["pandas"], args.patience)
             for frame, ours in found.items():
                 show(f"{name}, {frame}", ours, job.peer, *theirs)

@@ -6,12 +6,12 @@ import numpy as np
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 
 from cirus._types import Array, Floats
 from cirus.ensemble.balanced import Delegated, OnEncodedRows
 from cirus.models.matrix import threads_for_trees
+from cirus.models.trees import Tree
 from cirus.pipeline import Pipeline
 from cirus.runtime import Runtime
 from cirus.sampling.chain import as_sampler
@@ -33,7 +33,7 @@ class _Bagging(OnEncodedRows, ClassifierMixin, BaseEstimator):
     estimators_features_ = Delegated()
 
     def _model(self) -> Any:
-        return DecisionTreeClassifier() if self.estimator is None else self.estimator
+        return Tree() if self.estimator is None else self.estimator
 
     def _fit(self, X: Any, y: Any, sampler: Any, **bagging: Any) -> Self:
         # A sampler that reads the features needs each level on an axis of its own.
@@ -233,7 +233,7 @@ class EasyEnsembleClassifier(_Bagging):
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
     def _model(self) -> Any:
-        return AdaBoostClassifier() if self.estimator is None else self.estimator
+        return AdaBoostClassifier(Tree(max_depth=1)) if self.estimator is None else self.estimator
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the members."""

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.parallel import Parallel, delayed
@@ -16,6 +15,7 @@ from cirus._types import Floats, Ints
 from cirus.ensemble.balanced import OnEncodedRows
 from cirus.errors import ParameterError, warn
 from cirus.models.matrix import threads_for_trees
+from cirus.models.trees import Tree
 from cirus.models.weights import checked_weights
 from cirus.options import random_stream
 from cirus.pipeline import Pipeline, make_pipeline
@@ -136,7 +136,7 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees."""
         self._validate_params()
-        self.estimator_, self.n_outputs_ = DecisionTreeClassifier(), 1
+        self.estimator_, self.n_outputs_ = Tree(), 1
         matrix, codes = self._fit_encoding(X, y, self.estimator_)
         matrix, weights = _for_trees(matrix), checked_weights(sample_weight, len(codes))
         if self.class_weight not in (None, "balanced_subsample"):
@@ -165,9 +165,7 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
     def _resumes(self) -> bool:
         return self.warm_start and hasattr(self, "estimators_")
 
-    def _grow(
-        self, matrix: Any, labels: Labels, weights: Floats, seed: int
-    ) -> tuple[RandomUnderSampler, DecisionTreeClassifier, Ints]:
+    def _grow(self, matrix: Any, labels: Labels, weights: Floats, seed: int) -> tuple[RandomUnderSampler, Tree, Ints]:
         sampler = copy.copy(self.base_sampler_).set_params(random_state=seed).fit(matrix, labels)
         rows = sampler.sample_indices_
         if self.bootstrap:
@@ -181,7 +179,7 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
         seen = np.append(rows, [members[0] for members in labels.members])
         own = np.append(own if own.any() else own + 1, np.zeros(self.n_classes_))
         options = {name: getattr(self, name) for name in self.estimator_params} | {"random_state": seed}
-        return sampler, DecisionTreeClassifier(**options).fit(matrix[seen], labels.codes[seen], own), rows
+        return sampler, Tree(**options).fit(matrix[seen], labels.codes[seen], own), rows
 
     def _score_out_of_bag(self, matrix: Any, codes: Ints) -> None:
         votes = np.zeros((len(codes), self.n_classes_))

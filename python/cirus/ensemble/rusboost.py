@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import accuracy_score
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
 
 from cirus._types import Array, Floats, Ints
 from cirus.ensemble.balanced import Delegated, OnEncodedRows
+from cirus.models.trees import Tree
 from cirus.models.weights import weight_arguments
 from cirus.options import one_of
 from cirus.pipeline import Pipeline, make_pipeline
@@ -114,7 +114,7 @@ class RUSBoostClassifier(OnEncodedRows, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the rounds."""
         one_of("algorithm", self.algorithm, ("deprecated", "SAMME"))
-        self.estimator_ = DecisionTreeClassifier(max_depth=1) if self.estimator is None else clone(self.estimator)
+        self.estimator_ = Tree(max_depth=1) if self.estimator is None else clone(self.estimator)
         matrix, codes = self._fit_encoding(X, y, self.estimator_)
         strategy = self._member_strategy("under-sampling")
         self.base_sampler_ = RandomUnderSampler(sampling_strategy=strategy, replacement=self.replacement)

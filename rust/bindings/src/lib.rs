@@ -8,6 +8,7 @@ mod runner;
 mod search;
 mod sets;
 mod space;
+mod stump;
 mod synthesis;
 
 use pyo3::prelude::*;
@@ -37,6 +38,8 @@ mod _core {
     use crate::sets::{Components, draw};
     #[pymodule_export]
     use crate::space::{Space, SparseMetric, sparse_ranges};
+    #[pymodule_export]
+    use crate::stump::best_split;
     #[pymodule_export]
     use crate::synthesis::{interpolate_dense, interpolate_sparse, rules_of_columns, rules_of_dense};
 

@@ -24,6 +24,7 @@ pub mod simd;
 mod space;
 pub mod sparse;
 mod split;
+pub mod stump;
 pub mod synthesis;
 #[cfg(test)]
 mod testing;
