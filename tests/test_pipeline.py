@@ -2,6 +2,7 @@ import cirus
 import imblearn.pipeline
 import imblearn.under_sampling
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from cirus.errors import ParameterError
@@ -107,3 +108,13 @@ def test_a_raw_table_goes_through_a_grid_search():
 def test_refusals(steps, params, message):
     with pytest.raises((TypeError, ParameterError), match=message):
         make_pipeline(*steps).fit(X, Y, **params)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_an_identifier_that_was_copied_is_still_not_measured(cached, tmp_path):
+    table = pd.DataFrame(X).add_prefix("x").assign(customer_id=np.arange(len(X)))
+    steps = cirus.RandomOverSampler(random_state=0), cirus.TomekLinks(), cirus.KNeighborsClassifier()
+    model = make_pipeline(*steps, memory=str(tmp_path) if cached else None).fit(table, Y)
+    for step in model[1:]:
+        assert (step.schema_["customer_id"], step.metric) == ("ignored", "heom")
+    assert (model.predict(table) == make_pipeline(*map(sklearn.clone, steps)).fit(X, Y).predict(X)).all()

@@ -16,6 +16,7 @@ from cirus.errors import ParameterError
 from cirus.models.weights import weight_argument
 from cirus.sampling.chain import as_sampler
 from cirus.sampling.folds import follow_rows, has_an_entry_a_row, is_foreign, resampled
+from cirus.sampling.roles import roles_as_before
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -100,9 +101,7 @@ class Pipeline(pipeline.Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit each step on the result of the one before. Unless routed, `params` are `step__parameter`."""
-        X, y, arguments, weights = self._fit_all_but_last("fit", X, y, params)
-        last = self.steps[-1][1]
-        with self._timed(-1):
+        with self._last_step("fit", X, y, params) as (last, X, y, arguments, weights):
             if _is_sampler(last):
                 last.fit(X, y, **arguments)
             elif not _is_skipped(last):
@@ -112,27 +111,22 @@ class Pipeline(pipeline.Pipeline):
     @_ends_with("transform", "fit_transform")
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and return the resampled rows as the last step transforms them."""
-        X, y, arguments, weights = self._fit_all_but_last("fit_transform", X, y, params)
-        _refuse_to_drop(weights)
-        with self._timed(-1):
-            return X if _is_skipped(self.steps[-1][1]) else _fit_transform(self.steps[-1][1], X, y, arguments)[1]
+        with self._last_step("fit_transform", X, y, params) as (last, X, y, arguments, weights):
+            _refuse_to_drop(weights)
+            return X if _is_skipped(last) else _fit_transform(last, X, y, arguments)[1]
 
     @_ends_with("fit_predict", or_nothing=False)
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and return the last step's predictions for the resampled rows."""
-        X, y, arguments, weights = self._fit_all_but_last("fit_predict", X, y, params)
-        last = self.steps[-1][1]
-        with self._timed(-1):
+        with self._last_step("fit_predict", X, y, params) as (last, X, y, arguments, weights):
             return last.fit_predict(X, y, **_with_weights(last, arguments, weights, required=True))
 
     @_ends_with("fit_resample")
     def fit_resample(self, X: Any, y: Any = None, *, return_weights: bool = False, **params: Any) -> tuple[Any, ...]:
         """Fit, and return the rows and labels of a pipeline that ends in a sampler, and if asked the needed weights."""
-        X, y, arguments, weights = self._fit_all_but_last("fit", X, y, params)
-        last = self.steps[-1][1]
-        with self._timed(-1):
+        with self._last_step("fit", X, y, params) as (last, X, y, arguments, weights):
             if not _is_skipped(last):
-                _, X, y, own = _resample(last, X, y, arguments)
+                _, X, y, own = _resample(last, X, y, arguments, X)
                 weights = _combined(last, weights, own)
         if return_weights:
             return X, y, np.ones(len(y)) if weights is None else weights
@@ -150,12 +144,14 @@ class Pipeline(pipeline.Pipeline):
                 router.add(method_mapping=mapping, **{name: step})
         return router
 
-    def _fit_all_but_last(
+    @contextmanager
+    def _last_step(
         self, method: str, X: Any, y: Any, params: dict[str, Any]
-    ) -> tuple[Any, Any, dict[str, Any], Floats | None]:
-        """The rows, labels, arguments and needed weights for the last step."""
+    ) -> Iterator[tuple[Any, Any, Any, dict[str, Any], Floats | None]]:
+        """Fit the other steps, and give the last with its rows, labels, arguments and needed weights."""
         self._check_steps()
         memory, arguments, weights = check_memory(self.memory), self._arguments(method, params), None
+        unsampled = X
         for at, (name, step) in enumerate(self.steps[:-1]):
             own = arguments.pop(name)
             # A cache is keyed by the step, so what it is given must be unfitted.
@@ -163,7 +159,7 @@ class Pipeline(pipeline.Pipeline):
             with self._timed(at):
                 if _is_sampler(step):
                     n_rows = len(y)
-                    step, X, y, needed = memory.cache(_resample)(step, X, y, own)
+                    step, X, y, needed = memory.cache(_resample)(step, X, y, own, unsampled)
                     weights = _combined(step, weights, needed)
                     self._resample_arguments(arguments, step, n_rows)
                 elif not _is_skipped(step):
@@ -171,8 +167,11 @@ class Pipeline(pipeline.Pipeline):
                         step, X, y, _with_weights(step, own, weights, required=False)
                     )
                     self._transform_arguments(arguments, step)
+                    unsampled = X
             self.steps[at] = name, step
-        return X, y, arguments[self.steps[-1][0]], weights
+        name, last = self.steps[-1]
+        with self._timed(-1), roles_as_before(last, X, unsampled):
+            yield last, X, y, arguments[name], weights
 
     def _check_steps(self) -> None:
         self._validate_params()
@@ -234,9 +233,12 @@ class Pipeline(pipeline.Pipeline):
             print(f"[Pipeline] ({place}) Processing {self.steps[at][0]}, total={time.perf_counter() - start:6.1f}s")
 
 
-def _resample(sampler: Any, X: Any, y: Any, arguments: dict[str, Any]) -> tuple[Any, Any, Any, Floats | None]:
+def _resample(
+    sampler: Any, X: Any, y: Any, arguments: dict[str, Any], unsampled: Any
+) -> tuple[Any, Any, Any, Floats | None]:
     if not arguments:
-        return sampler, *resampled(sampler, X, y)
+        with roles_as_before(sampler, X, unsampled):
+            return sampler, *resampled(sampler, X, y)
     if not is_foreign(sampler):
         raise ParameterError(f"{type(sampler).__name__} takes no argument {next(iter(arguments))} when it is fitted")
     X, y = sampler.fit_resample(X, y, **arguments)

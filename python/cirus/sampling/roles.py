@@ -1,6 +1,7 @@
 """Column roles belong to a metric. These give a metric the roles that were stated elsewhere."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from cirus.errors import MetricError, Option
 from cirus.options import as_names
 from cirus.search.distances import Metric, built_in
 from cirus.tables.encoding import read_columns
-from cirus.tables.frames import Frame
+from cirus.tables.frames import Frame, wrap
 from cirus.tables.schema import Schema, infer_role, names_an_identifier
 
 ROLE_OPTIONS = ("numeric", "categorical", "ignore")
@@ -64,6 +65,22 @@ def with_roles_in(metric: Metric, table: Frame) -> Metric:
         categorical=schema.with_role("categorical"),
         ignore=schema.with_role("identifier"),
     )
+
+
+@contextmanager
+def roles_as_before(step: Any, table: Any, unsampled: Any) -> Iterator[None]:
+    """While one of our estimators is fitted to a resampled table, give its metric the roles from before that."""
+    has_metric = type(step).__module__.startswith("cirus.") and getattr(step, "metric", None) is not None
+    have_names = hasattr(table, "columns") and hasattr(unsampled, "columns")
+    if table is unsampled or not (has_metric and have_names) or wrap(table).names != wrap(unsampled).names:
+        yield
+        return
+    stated = step.metric
+    step.metric = with_roles_in(stated, wrap(unsampled))
+    try:
+        yield
+    finally:
+        step.metric = stated
 
 
 def reading_options(target: Hashable, metric: Metric) -> dict[str, Any]:
