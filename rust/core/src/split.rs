@@ -132,7 +132,21 @@ impl<'a> Splitter<'a> {
         let stride = (items.len() << 16) / size;
         let sample: Vec<Row> = (0..size).map(|i| self.rows.row(items[(i * stride) >> 16][0])).collect();
         let (score, rule) = self.best_number(&sample);
-        self.better_category(&sample, score).or(rule)
+        self.better_category(&sample, score).or(rule).or_else(|| self.widest_number(&sample))
+    }
+
+    /// For differences so small beside an outlier that their squares vanish. A mean still tells them apart.
+    fn widest_number(&self, sample: &[Row]) -> Option<Rule> {
+        let mut best = (0.0, None);
+        for (column, constants) in self.metric.numeric.iter().enumerate() {
+            let values = sample.iter().map(|row| row.numbers[column]);
+            let (low, high) = (values.clone().fold(f64::NAN, f64::min), values.fold(f64::NAN, f64::max));
+            let width = constants.term(self.metric.form, low, high);
+            if width > best.0 {
+                best = (width, Some(Rule::Below { column, threshold: low.midpoint(high) }));
+            }
+        }
+        best.1
     }
 
     fn best_number(&self, sample: &[Row]) -> (f64, Option<Rule>) {
@@ -236,4 +250,19 @@ fn halve(sample: &[Row], column: usize) -> [u64; BUCKETS / 64] {
         }
     }
     buckets
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn differences_whose_squares_vanish_still_order_the_rows() {
+        let numbers: Vec<f64> = (0..500).map(|row| f64::from(row * 7 % 500) * 1e-300).collect();
+        let (rows, job) = (Rows::new(500, &numbers, &[], [1, 0]).unwrap(), Job::default());
+        let metric = Metric::new(Form::Mean, &[[1.0; 3]], &[], 1).unwrap();
+        let mut items: Vec<Item> = (0..500).map(|row| [row, row]).collect();
+        Splitter::new(&rows, &metric, 1, &job).arrange(&mut items).unwrap();
+        assert!(items.is_sorted_by_key(|item| numbers[item[0] as usize]));
+    }
 }
