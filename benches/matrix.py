@@ -5,8 +5,8 @@ interfaces   each of --jobs on the mixed table, from each kind of frame, and the
 shapes       compact sets of each generated shape, beside the fastest library
 
 A job's peer is its counterpart in imbalanced-learn or scikit-learn, given a ready matrix. A peer is stopped once it has
-taken --patience seconds and half as long again as cirus; its ratio is then a lower bound, marked >. Each side runs in a
-process of its own.
+taken --patience seconds and --lead times as long as cirus; its ratio is then a lower bound, marked >. Each side runs in
+a process of its own.
 """
 
 import subprocess
@@ -26,13 +26,15 @@ import peers
 import polars as pl
 import pyarrow as pa
 from cirus.sampling.methods import METHODS
-from common import in_a_child, measure, parser, timed
+from common import in_a_child, measure, parser, report, timed
 from jobs import JOBS, Job, Problem
 from pyarrow import parquet
-from shapes import SHAPES, TABLES, mixed
+from shapes import SHAPES, TABLES, UNTUNED, mixed
 
 # No index can prune these, so their time is quadratic.
 QUADRATIC = ("wide numeric", "uniform noise")
+# Those of the part and size that are being timed.
+RATIOS: list[float] = []
 FRAMES: dict[str, Callable[[pd.DataFrame], Any]] = {
     "pandas": lambda table: table,
     "categories": lambda table: table.astype(dict.fromkeys(table.select_dtypes("str"), "category")),
@@ -52,15 +54,16 @@ def show(name: str, ours: Any, peer: str, theirs: Any, bound: bool = False) -> N
     if isinstance(theirs, Exception):
         verdict = f"{peer:36}refused: {theirs}"
     elif theirs:
-        verdict = f"{peer:36}{theirs:9.4f} s {'>' if bound else ' '}{theirs / seconds:.1f}x"
+        RATIOS.append(theirs / seconds)
+        verdict = f"{peer:36}{theirs:9.4f} s {'>' if bound else ' '}{theirs / seconds:.2f}x"
     print(f"{name:42}{seconds:8.4f} s {memory / 1e6:5.0f} MB   {verdict}", flush=True)
 
 
-def time_peer(job: Job, problem: Problem, ours: Any, patience: float) -> tuple[Any, bool]:
+def time_peer(job: Job, problem: Problem, ours: Any, args: Namespace) -> tuple[Any, bool]:
     """Its time, and whether that is only a lower bound."""
     if job.theirs is None or not isinstance(ours, tuple):
         return None, False
-    patience = max(patience, 1.5 * ours[0])
+    patience = max(args.patience, args.lead * ours[0])
     # The runs before the last take under a twentieth of a second together.
     seconds = in_a_child(lambda: timed(partial(job.theirs, problem), 0.05)[0], patience + 0.1)
     return (patience, True) if seconds is None else (seconds, False)
@@ -76,11 +79,11 @@ def chosen_jobs(args: Namespace) -> Iterator[tuple[str, Job]]:
 def jobs(n_rows: int, args: Namespace) -> None:
     for table in args.tables:
         print(f"\n{table}, {n_rows:,} rows")
-        problem = Problem.of(TABLES[table](n_rows))
+        problem = Problem.of((TABLES | UNTUNED)[table](n_rows))
         ready = problem.as_matrix()
         for name, job in chosen_jobs(args):
             ours = in_a_child(partial(measure, partial(job.ours, problem)), args.limit)
-            show(name, ours, job.peer, *time_peer(job, ready, ours, args.patience))
+            show(name, ours, job.peer, *time_peer(job, ready, ours, args))
 
 
 def _through(convert: Callable[[pd.DataFrame], Any], job: Job, problem: Problem) -> tuple[float, int]:
@@ -103,7 +106,7 @@ def interfaces(n_rows: int, args: Namespace) -> None:
                 command = [sys.executable, "-m", "cirus", "resample", source, "-t", "y", "-m", methods[name], "-o", out]
                 run = partial(subprocess.run, command, check=True, capture_output=True)
                 found["command"] = in_a_child(partial(measure, run), args.limit)
-            theirs = time_peer(job, problem.as_matrix(), found["pandas"], args.patience)
+            theirs = time_peer(job, problem.as_matrix(), found["pandas"], args)
             for frame, ours in found.items():
                 show(f"{name}, {frame}", ours, job.peer, *theirs)
 
@@ -127,16 +130,20 @@ def main() -> None:
     options = parser(__doc__, tables=False)
     options.add_argument("parts", nargs="*", default=list(parts))
     options.add_argument("--sizes", nargs="+", type=int, default=[500, 50_000])
-    options.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    options.add_argument("--tables", nargs="+", choices=TABLES | UNTUNED, default=list(TABLES))
     options.add_argument("--jobs", nargs="+", choices=JOBS, metavar="JOB", help="the default is all of them")
     options.add_argument("--patience", type=float, default=20)
+    options.add_argument("--lead", type=float, default=1.5)
     options.add_argument("--limit", type=float, help="give up a job of ours after this many seconds")
     options.add_argument("--everything", action="store_true", help=f"run {' and '.join(QUADRATIC)} at every size too")
     args = options.parse_args()
     warnings.simplefilter("ignore")
     for part in args.parts:
         for n_rows in args.sizes:
+            RATIOS.clear()
             parts[part](n_rows, args)
+            if RATIOS:
+                report(f"worst of {len(RATIOS)} ratios", min(RATIOS), at_least=1)
 
 
 if __name__ == "__main__":

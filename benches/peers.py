@@ -27,6 +27,7 @@ def one_hot(table: pd.DataFrame, dtype: str = "f4") -> np.ndarray:
     """Points whose Euclidean distance is HEOM, where nothing is missing and no column has many levels."""
     blocks = []
     for _, column in table.items():
+        column = column.astype("int64") if column.dtype.kind == "M" else column
         if column.dtype.kind in "iuf":
             values = column.to_numpy("f8", na_value=np.nan)
             if not np.isnan(values).all() and (span := np.nanmax(values) - np.nanmin(values)):

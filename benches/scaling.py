@@ -45,6 +45,17 @@ INDEXED = [
     "SMOTEENN",
     "NearestNeighbors",
     "KNeighborsClassifier",
+    "AllKNN",
+    "RepeatedEditedNearestNeighbours",
+    "CNNTomekLinks",
+    "SAUS",
+    "SafeLevelSMOTE",
+    "ADOMS",
+    "SMOTEN",
+    "SMOTENC",
+    "SMOTETomek",
+    "gower",
+    "hvdm",
 ]
 
 

@@ -102,6 +102,35 @@ def _outlier(n: int) -> pd.DataFrame:
     return table
 
 
+def trips(n: int) -> pd.DataFrame:
+    """Times, places that gather in a few towns, fares in cents with a long tail, and zones that follow the places."""
+    rng = _rng()
+    places = rng.random((12, 2))[rng.zipf(1.6, n) % 12] + 0.01 * rng.standard_normal((n, 2))
+    return pd.DataFrame(
+        {
+            "fare": rng.lognormal(2.5, 0.8, n).round(2),
+            "north": places[:, 0],
+            "east": places[:, 1],
+            "start": np.datetime64("2026-01-01") + np.sort(rng.integers(0, 3 * 10**7, n)).astype("m8[s]"),
+            "zone": text(np.unique((places * 60).astype(int) @ [100, 1], return_inverse=True)[1]),
+            "payment": text(rng.zipf(2, n) % 4),
+            "shared": rng.random(n) < 0.1,
+        }
+    )
+
+
+def survey(n: int) -> pd.DataFrame:
+    """Thirty answers from 1 to 5, of which half of the people were not asked the last ten, and three categories."""
+    answers = (mixed(n, 0.02, numeric=30, levels=()) * 1.2 + 3).round().clip(1, 5)
+    answers.iloc[_rng().random(n) < 0.5, 20:] = np.nan
+    return answers.join(mixed(n, numeric=0, levels=(2, 6, 16)))
+
+
+def baskets(n: int) -> pd.DataFrame:
+    """Flags for which of 150 products were bought, most of them rarely."""
+    return pd.DataFrame(_rng().random((n, 150)) < 0.5 / np.arange(1, 151)).add_prefix("product")
+
+
 SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
     "mixed": mixed,
     "wide numeric": _wide,
@@ -124,3 +153,5 @@ TABLES: dict[str, Callable[[int], Any]] = {
     "sparse": word_weights,
     "tie-heavy": tie_heavy,
 }
+# Nothing has been tuned to these.
+UNTUNED: dict[str, Callable[[int], Any]] = {"trips": trips, "survey": survey, "baskets": baskets}
