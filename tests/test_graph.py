@@ -12,6 +12,7 @@ from cirus.search.distances import NAMED
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 from tables import T, labelled, metrics, random_labels, random_table, seeds, tables
 
@@ -168,3 +169,11 @@ def test_a_million_equal_rows_are_one_set_and_too_large_a_graph():
 def test_more_categorical_columns_than_a_byte_can_count():
     X = random_table(0, 200, ["levels"] * 400)
     assert_array_equal(cirus.compact_sets(X), oracle.Table(X).compact_sets())
+
+
+@pytest.mark.parametrize("missing", [0, 0.05, 0.6])
+def test_the_sets_of_a_large_mixed_table_are_the_components_of_its_graph(missing):
+    # The sets come from bitmaps, or from the tree where those give up on crowds. The graph is always the tree's.
+    X = random_table(2, 6000, ["noise", "tenths", "grid", "binary"] + ["levels"] * 5, missing, 0.05)
+    components = connected_components(cirus.max_similarity_graph(X), directed=False)[1]
+    assert_array_equal(cirus.compact_sets(X), oracle.number_by_first_row(components))

@@ -37,7 +37,7 @@ class Tree(DecisionTreeClassifier):
             X = X if isinstance(X, np.ndarray) else sparse.csr_array(X)
             leaders = first_equal_rows(X, y)
             distinct = np.flatnonzero(leaders == np.arange(len(y)))
-            X, y, sample_weight = X[distinct], y[distinct], np.bincount(leaders, weights)[distinct]
+            X, y, sample_weight = X[distinct], y[distinct], np.bincount(leaders, weights)[distinct].astype(float)
         return super().fit(X, y, sample_weight, check_input)
 
 
@@ -55,4 +55,4 @@ def _by_side(X: Any, y: Ints, weights: Floats, column: int, below: float, above:
     present = np.flatnonzero(np.bincount(kinds))
     rows = np.zeros((len(present), X.shape[1]), np.float32)
     rows[:, column] = np.where(present % 2, above, below)
-    return rows, present // 2, np.bincount(kinds, weights)[present]
+    return rows, present // 2, np.bincount(kinds, weights)[present].astype(float)

@@ -215,30 +215,11 @@ class CleaningSampler(Sampler):
 
     Parameters
     ----------
-    sampling_strategy : str, float, dict, list or callable, default="auto"
-        Which classes to resample, and to what size: a name such as "majority" or "all", the ratio of minority to
-        majority, or a size for each class. A cleaning rule takes a name or a list of classes.
-    random_state : int, RandomState or None, default=None
-        Makes the result repeatable.
-    metric : str, HEOM, Gower, HVDM, Euclidean or callable, default="heom"
-        The distance between rows. A built-in one also holds the columns' roles and weights.
-    n_jobs : int or None, default=None
-        The number of threads. None means every core.
-    progress : bool or None, default=None
-        Whether to show a progress bar. None shows one on a terminal once the job proves slow.
+    {shared parameters}
 
     Attributes
     ----------
-    sample_indices_ : ndarray of int
-        The position in the input of each resulting row; for a made row, that of its seed.
-    sampling_strategy_ : dict
-        The size of each targeted class, or for an oversampler the number of rows to add.
-    schema_ : Schema
-        The role of each column, if the features were read.
-    n_features_in_ : int
-        The number of columns.
-    feature_names_in_ : ndarray of str
-        Their names, if all are text.
+    {shared attributes}
 
     Examples
     --------

@@ -15,7 +15,12 @@ pub enum Cells<'py> {
 }
 
 #[pyfunction]
-pub fn best_split(py: Python, cells: Cells, labels: Positions, weights: PyReadonlyArray1<f64>) -> PyResult<Option<(usize, f32, f32)>> {
+pub fn best_split(
+    py: Python,
+    cells: Cells,
+    labels: Positions,
+    weights: PyReadonlyArray1<f64>,
+) -> PyResult<Option<(usize, f32, f32)>> {
     let matrix = match &cells {
         Cells::Dense(values) => Matrix::Dense { values: values.as_slice()?, width: values.shape()[1] },
         Cells::Sparse(values, rows, starts) => {

@@ -31,7 +31,10 @@ impl Matrix<'_> {
             Self::Dense { values, width } => values.len() == n_rows * width,
             Self::Sparse { values, rows, starts } => {
                 let spans = starts.first() == Some(&0) && starts.last() == Some(&(values.len() as i64));
-                spans && starts.is_sorted() && rows.len() == values.len() && rows.iter().all(|&row| (row as usize) < n_rows)
+                spans
+                    && starts.is_sorted()
+                    && rows.len() == values.len()
+                    && rows.iter().all(|&row| (row as usize) < n_rows)
             }
         }
     }

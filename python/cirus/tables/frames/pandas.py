@@ -55,6 +55,10 @@ class PandasFrame(Frame):
     def rebuild(self, rows: Ints, recipes: Mapping[int, Recipe]) -> Any:
         import pandas as pd
 
+        if not recipes:
+            table = self.take(rows)
+            table.index = pd.RangeIndex(len(rows))
+            return table
         columns = {}
         for j, array in enumerate(self._arrays):
             chosen, extra = recipes.get(j, Recipe(rows))

@@ -10,9 +10,11 @@ use crate::work::{Job, pieces};
 use crate::{Error, MISSING, Result, ensure};
 
 /// Values between looks at whether to stop.
-const PIECE: usize = 1 << 16;
+const PIECE: usize = 1 << 12;
 /// Values by which a column's usual length is judged.
 const SAMPLE: usize = 64;
+/// The most values in the cache.
+const MOST_RECENT: usize = 4096;
 
 /// A column's codes, and the row in which each level first appears.
 #[derive(Default)]
@@ -60,26 +62,21 @@ impl<const WORDS: usize> Key<WORDS> {
 
     /// Nothing if the value is too long, or too near the end of its buffer to be read in whole words.
     #[inline(always)]
-    fn new(rest: &[u8], len: usize) -> Option<Self> {
+    fn new((rest, len): (&[u8], usize), is_valid: bool) -> Option<Self> {
         const ONES_THEN_ZEROS: [[u8; 32]; 2] = [[u8::MAX; 32], [0; 32]];
         let bytes = rest.get(..8 * WORDS).filter(|_| len < 8 * WORDS)?.as_chunks::<8>().0;
         let masks = ONES_THEN_ZEROS.as_flattened()[32 - len..].as_chunks::<8>().0;
-        let mut words = std::array::from_fn(|word| u64::from_le_bytes(bytes[word]) & u64::from_le_bytes(masks[word]));
+        let mut words: [u64; WORDS] =
+            std::array::from_fn(|word| u64::from_le_bytes(bytes[word]) & u64::from_le_bytes(masks[word]));
         words[WORDS - 1] |= (len as u64) << 56;
-        Some(Self(words))
+        Some(Self(words.map(|word| word | u64::from(is_valid).wrapping_sub(1))))
     }
 
+    /// Its place in a cache whose length is a power of two.
     #[inline(always)]
-    fn or_null(self, is_valid: bool) -> Self {
-        Self(self.0.map(|word| word | u64::from(is_valid).wrapping_sub(1)))
-    }
-
-    #[inline(always)]
-    fn hash(self) -> u64 {
-        self.0
-            .iter()
-            .fold(0u64, |mixed, word| mixed.rotate_left(21).wrapping_add(*word))
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    fn slot(self, len: usize) -> usize {
+        let mixed = self.0.iter().fold(0u64, |mixed, word| mixed.rotate_left(21).wrapping_add(*word));
+        (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - MOST_RECENT.ilog2())) as usize & (len - 1)
     }
 
     #[inline(always)]
@@ -96,40 +93,63 @@ struct Dictionary<'a, const WORDS: usize> {
 }
 
 impl<'a, const WORDS: usize> Dictionary<'a, WORDS> {
-    #[inline(never)]
-    fn look_up(all: &mut HashMap<&'a [u8], i32>, first: &mut Vec<u32>, value: Option<&'a [u8]>, row: usize) -> i32 {
+    fn look_up(&mut self, value: Option<&'a [u8]>, row: usize) -> i32 {
         let Some(value) = value else { return MISSING };
-        *all.entry(value).or_insert_with(|| {
-            first.push(row as u32);
-            first.len() as i32 - 1
+        *self.all.entry(value).or_insert_with(|| {
+            self.first.push(row as u32);
+            self.first.len() as i32 - 1
         })
     }
 
-    #[inline(always)]
+    /// Write the codes of the rows from `start`, as far as the cache knows them. Returns how many it did.
+    /// Not inlined, because a loop without calls keeps everything in registers.
+    #[inline(never)]
+    fn recognise(
+        &self,
+        codes: &mut [i32],
+        texts: impl Texts<'a>,
+        start: usize,
+        is_valid: impl Fn(usize) -> bool,
+    ) -> usize {
+        let recent = self.recent.as_slice();
+        for (row, code) in (start..).zip(codes.iter_mut()) {
+            // Nulls go through the cache too, since a branch on them could not be predicted.
+            let Some(key) = Key::new(texts.at(row), is_valid(row)) else { return row - start };
+            let (known, known_code) = recent[key.slot(recent.len())];
+            if !known.equals(key) {
+                return row - start;
+            }
+            *code = known_code;
+        }
+        codes.len()
+    }
+
     fn extend(
         &mut self,
         codes: &mut Vec<i32>,
         texts: impl Texts<'a>,
         len: usize,
-        is_valid: impl Fn(usize) -> bool,
+        is_valid: impl Fn(usize) -> bool + Copy,
         job: &Job,
     ) -> Result<()> {
-        let Self { recent, all, first } = self;
-        let (recent, offset) = (recent.as_mut_slice(), codes.len());
-        let shift = u64::BITS - recent.len().ilog2();
+        let offset = codes.len();
         for piece in pieces(len, PIECE) {
             job.check()?;
-            codes.extend(piece.map(|row| {
-                let ((rest, len), is_valid) = (texts.at(row), is_valid(row));
-                let mut look_up = || Self::look_up(all, first, is_valid.then(|| &rest[..len]), offset + row);
-                // Nulls go through the cache too, since a branch on them could not be predicted.
-                let Some(key) = Key::new(rest, len).map(|key| key.or_null(is_valid)) else { return look_up() };
-                let entry = &mut recent[(key.hash() >> shift) as usize];
-                if !entry.0.equals(key) {
-                    *entry = (key, look_up());
+            codes.resize(offset + piece.end, MISSING);
+            let mut row = piece.start;
+            while row < piece.end {
+                row += self.recognise(&mut codes[offset + row..], texts, row, is_valid);
+                if row < piece.end {
+                    let (rest, len) = texts.at(row);
+                    let code = self.look_up(is_valid(row).then(|| &rest[..len]), offset + row);
+                    if let Some(key) = Key::new((rest, len), is_valid(row)) {
+                        let slot = key.slot(self.recent.len());
+                        self.recent[slot] = (key, code);
+                    }
+                    codes[offset + row] = code;
+                    row += 1;
                 }
-                entry.1
-            }));
+            }
         }
         Ok(())
     }
@@ -143,7 +163,7 @@ impl<'a, const WORDS: usize> Dictionary<'a, WORDS> {
 
     fn factorize(chunks: &'a Column, job: &Job) -> Result<Factors> {
         let n_rows: usize = chunks.iter().map(|chunk| chunk.len()).sum();
-        let recent = vec![(Key::NULL, MISSING); (n_rows / 16).clamp(64, 4096).next_power_of_two()];
+        let recent = vec![(Key::NULL, MISSING); (n_rows / 16).clamp(64, MOST_RECENT).next_power_of_two()];
         let (mut dictionary, mut codes) =
             (Self { recent, all: HashMap::default(), first: Vec::new() }, Vec::with_capacity(n_rows));
         for chunk in chunks {
