@@ -14,6 +14,9 @@ import numpy as np
 import pandas as pd
 import psutil
 
+# Work that takes less is run again: a first run may be the first to touch some of a virtual machine's memory.
+ONCE_SECONDS = 1.5
+
 
 def parser(description: str | None, tables: bool = True) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -85,7 +88,7 @@ def measure(work: Callable[[], Any]) -> tuple[float, int]:
     # The system's own record of the peak, since a thread that watched would take time from the work.
     before, first = psutil.Process().memory_info().rss, timed(work, most=1)[0]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (first if first > 0.5 else min(first, timed(work, 0.1)[0])), peak - before
+    return (first if first > ONCE_SECONDS else min(first, timed(work, 0.1)[0])), peak - before
 
 
 def geometric_mean(values: Iterable[float]) -> float:

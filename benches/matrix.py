@@ -26,7 +26,7 @@ import peers
 import polars as pl
 import pyarrow as pa
 from cirus.sampling.methods import METHODS
-from common import in_a_child, measure, parser, report, timed
+from common import ONCE_SECONDS, in_a_child, measure, parser, report, timed
 from jobs import JOBS, Job, Problem
 from pyarrow import parquet
 from shapes import SHAPES, TABLES, UNTUNED, mixed
@@ -64,8 +64,14 @@ def time_peer(job: Job, problem: Problem, ours: Any, args: Namespace) -> tuple[A
     if job.theirs is None or not isinstance(ours, tuple):
         return None, False
     patience = max(args.patience, args.lead * ours[0])
-    # The runs before the last take under a twentieth of a second together.
-    seconds = in_a_child(lambda: timed(partial(job.theirs, problem), 0.05)[0], patience + 0.1)
+
+    def attempt() -> Any:
+        # The runs before the last take under a twentieth of a second together.
+        return in_a_child(lambda: timed(partial(job.theirs, problem), 0.05)[0], patience + 0.1)
+
+    seconds = attempt()
+    if not isinstance(seconds, Exception) and (seconds or patience) < args.lead * ONCE_SECONDS:
+        seconds = min(filter(None, [seconds, attempt()]), default=None)
     return (patience, True) if seconds is None else (seconds, False)
 
 

@@ -77,3 +77,12 @@ def test_bagging_takes_any_model_and_sampler_on_a_raw_table(sampler):
     X = pd.read_csv(PENGUINS)
     y = X.pop("species")
     assert cirus.BalancedBaggingClassifier(LogisticRegression(), 3, sampler=sampler).fit(X, y).score(X, y) > 0.95
+
+
+@every_ensemble
+def test_flags_are_learnt_as_their_zeros_and_ones_are(ensemble):
+    rng = np.random.default_rng(0)
+    flags = pd.DataFrame(rng.random((1500, 6)) < 0.3).add_prefix("bought")
+    y = flags.bought0 & flags.bought1 | (rng.random(1500) < 0.05)
+    as_flags, as_numbers = (clone(ensemble).fit(X, y).predict_proba(X) for X in (flags, flags.astype(int)))
+    assert (as_flags == as_numbers).all()

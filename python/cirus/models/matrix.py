@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from cirus._types import Floats, Ints
 from cirus.models.fitting import fit, library, unfitted
 from cirus.runtime import Progress, Runtime
-from cirus.tables.encoding import Encoded, fit_encoder
+from cirus.tables.encoding import UNMATCHED, Encoded, fit_encoder
 from cirus.tables.features import Features
 from cirus.tables.frames import Frame, SparseFrame, wrap_like
 from cirus.tables.labels import Labels
@@ -25,6 +25,9 @@ _TREES = (
 )
 # A level's rate counts as if it had this many more rows at the table's rate. With fewer rows, it has only that rate.
 PRIOR_ROWS = 10
+_ROWS_AT_ONCE = 1024
+# The numbers of an unseen level, a missing one, false and true. Trees are quickest where most cells are 0.
+_FLAG = np.array([-1.0, -1.0, 0.0, 1.0])
 
 
 def threads_for_trees(runtime: Runtime, n_rows: int) -> int:
@@ -88,7 +91,8 @@ class MatrixEncoder:
         counts = np.bincount(codes)
         rare = codes == np.where(counts > 0, counts, len(codes) + 1).argmin()
         self._rates = [
-            _rates(levels, own.count, rare) for own, levels in zip(self._encoder.categorical, rows.codes.T, strict=True)
+            _FLAG if own.levels == {False: 0, True: 1} else _rates(levels, own.count, rare)
+            for own, levels in zip(self._encoder.categorical, rows.codes.T, strict=True)
         ]
 
     def _matrix(self, rows: Encoded) -> Floats:
@@ -99,10 +103,15 @@ class MatrixEncoder:
         numbers = np.where(missing, self._fills, numbers) if missing.any() else numbers
         if numbers.shape[1] == len(self._encoder.schema):
             return numbers
-        matrix = np.zeros((len(numbers), len(self._encoder.schema)))
+        matrix = np.zeros((len(numbers), len(self._encoder.schema)), self._dtype)
         matrix[:, [own.position for own in self._encoder.numeric]] = numbers
-        for own, rates, levels in zip(self._encoder.categorical, self._rates, rows.codes.T, strict=True):
-            matrix[:, own.position] = rates[levels + 2]
+        # All columns' levels are looked up in one table, for as many rows at a time as stay in the cache.
+        table = np.concatenate([np.empty(0), *self._rates], dtype=self._dtype)
+        starts = np.cumsum([0, *map(len, self._rates)])[:-1] - UNMATCHED
+        positions = [own.position for own in self._encoder.categorical]
+        for start in range(0, len(matrix), _ROWS_AT_ONCE):
+            block = slice(start, start + _ROWS_AT_ONCE)
+            matrix[block, positions] = table.take(rows.codes[block] + starts)
         return matrix
 
 

@@ -1,4 +1,4 @@
-//! The choice of instruction set, made at run time, and comparisons that suit vectors.
+//! The choice of instruction set, made at run time, and small steps that suit vectors.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -57,4 +57,14 @@ pub(crate) fn greatest<T: PartialOrd>(a: T, b: T) -> T {
 pub(crate) fn widen((low, high): (&mut f64, &mut f64), by: (f64, f64)) {
     // Without the added zero these compile to masked stores, which are ten times slower on AMD processors.
     (*low, *high) = (least(by.0, *low) + 0.0, greatest(by.1, *high) + 0.0);
+}
+
+/// The places of a word's set bits.
+#[inline(always)]
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize % 64);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
 }

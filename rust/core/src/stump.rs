@@ -2,6 +2,7 @@
 //!
 //! Boosting asks this in every round. Only the values that are not zero are sorted, with a sort that suits ties.
 
+use crate::simd::ones;
 use crate::{Result, ensure};
 
 /// scikit-learn's trees put no threshold between values that are this close.
@@ -41,23 +42,19 @@ impl Matrix<'_> {
 
     /// Replace each of `columns`, from the `first`, with its values that are not zero and their rows.
     fn read(&self, first: usize, columns: &mut [Vec<(f32, u32)>]) {
+        columns.iter_mut().for_each(Vec::clear);
         match *self {
             Self::Dense { values, width } => {
-                let mut lengths = [0; AT_ONCE];
-                columns.iter_mut().for_each(|cells| cells.resize(values.len() / width, (0.0, 0)));
                 for (values, row) in values.chunks(width).zip(0..) {
-                    for ((cells, len), &value) in columns.iter_mut().zip(&mut lengths).zip(&values[first..]) {
-                        // Keeping a value by moving on avoids a branch that cannot be predicted.
-                        cells[*len] = (value, row);
-                        *len += usize::from(value != 0.0);
-                    }
+                    let values = &values[first..width.min(first + AT_ONCE)];
+                    // One branch for each value that is kept, rather than one for each that is not.
+                    let kept = (0..).zip(values).fold(0u32, |bits, (at, &value)| bits | u32::from(value != 0.0) << at);
+                    ones(kept.into()).for_each(|at| columns[at].push((values[at], row)));
                 }
-                columns.iter_mut().zip(lengths).for_each(|(cells, len)| cells.truncate(len));
             }
             Self::Sparse { values, rows, starts } => {
                 for (cells, span) in columns.iter_mut().zip(starts[first..].windows(2)) {
                     let stored = (span[0] as usize..span[1] as usize).map(|at| (values[at], rows[at]));
-                    cells.clear();
                     cells.extend(stored.filter(|cell| cell.0 != 0.0));
                 }
             }

@@ -22,16 +22,6 @@ pub fn lanes(len: usize) -> u64 {
     u64::MAX >> (64 - len)
 }
 
-/// The places of a word's set bits.
-#[inline(always)]
-pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then(|| bits.trailing_zeros() as usize % 64);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
-}
-
 /// Bounds as keys: their float32 bits, which sort as integers, with the lane in the lowest bits,
 /// which only rounds a bound down. Lanes that are not `wanted` get `NEVER`.
 #[inline(always)]

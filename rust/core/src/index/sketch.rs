@@ -114,12 +114,12 @@ impl Extremes {
     }
 
     pub fn new(rows: &Rows, positions: &[u32], job: &Job) -> Result<Self> {
-        // Narrow rows fill the vectors only several at a time, so it can be quicker to take in the others too.
-        let side_by_side =
-            if 3 * positions.len() > rows.len() { 128 / (rows.n_numeric + rows.n_categorical + 1) } else { 0 };
-        let parts = job.map(pieces(if side_by_side > 1 { rows.len() } else { positions.len() }, 4096), |piece| {
-            let mut part = Self::empty(rows, side_by_side.max(1));
-            dispatch!(simd::level(), _ => if side_by_side > 1 {
+        // Narrow rows fill the vectors only several at a time, so it can be quicker to take in the whole table.
+        let side_by_side = (128 / (rows.n_numeric + rows.n_categorical + 1)).max(1);
+        let takes_all = side_by_side > 1 && 3 * positions.len() > rows.len();
+        let parts = job.map(pieces(if takes_all { rows.len() } else { positions.len() }, 4096), |piece| {
+            let mut part = Self::empty(rows, side_by_side);
+            dispatch!(simd::level(), _ => if takes_all {
                 for start in piece.clone().step_by(side_by_side) {
                     part.add(rows.joined(start..piece.end.min(start + side_by_side)));
                 }
@@ -132,7 +132,7 @@ impl Extremes {
         })?;
         let mut all = Self::empty(rows, 1);
         for part in &parts {
-            for row in 0..side_by_side.max(1) {
+            for row in 0..side_by_side {
                 let (number, code) = (row * rows.n_numeric, row * rows.n_categorical);
                 all.widen(
                     &part.lows[number..],

@@ -3,8 +3,8 @@
 use fearless_simd::{Simd, prelude::*, u32x16};
 
 use super::BATCH;
-use crate::index::kernel::ones;
 use crate::index::tree::STRIP;
+use crate::simd::ones;
 
 /// Some of a batch's queries, with a bit for each place in it.
 #[derive(Clone, Copy)]

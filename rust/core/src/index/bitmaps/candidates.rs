@@ -6,8 +6,8 @@ use fearless_simd::{Simd, prelude::*, u16x16, u64x4};
 
 use super::blocks::{BLOCK, Blocks, STRIPS};
 use super::counts::{Counts, Levels};
-use crate::index::kernel::ones;
 use crate::index::tree::STRIP;
+use crate::simd::ones;
 
 /// Some groups of a strip.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Each row's nearest by bitmaps, for tables whose levels tell most rows apart.
 //!
 //! Groups are sorted by their `patterns` of levels and laid out in `blocks`. Most have their nearest in their own
-//! pattern, where `runs` settles them. For the others, the `searcher` takes the `candidates` that differ in no level, then
-//! in one, and so on. It counts 256 groups in an instruction where the tree counts 32, and no tree has to be built.
+//! pattern, where `runs` settles them. For the others, the `searcher` takes the `candidates` that differ in no level,
+//! then in one, and so on. A vector holds 256 groups where the tree's holds 32, and no tree has to be built.
 //!
 //! Bitmaps cannot prune by numbers or take a crowd whole. Where that matters they give up, and the tree takes over.
 
@@ -24,10 +24,11 @@ use self::blocks::{BLOCK, Blocks};
 pub use self::patterns::Patterns;
 use self::runs::Runs;
 use self::searcher::{Counters, Searcher};
-use super::kernel::{lanes, ones};
+use super::kernel::lanes;
 use super::query::Sketched;
 use super::sketch::{Extremes, Sketch};
 use super::tree::STRIP;
+use crate::simd::ones;
 use crate::work::{Job, join, pieces};
 use crate::{Groups, Metric, Result, Rows, simd};
 
@@ -93,6 +94,7 @@ impl BitmapIndex {
     ) -> Result<isize> {
         let (groups, mut unsettled) = (&self.sketched.groups, Vec::with_capacity(piece.len()));
         for start in piece.clone().step_by(STRIP) {
+            job.check()?;
             let (settled, nearest) = match &self.runs {
                 Some(runs) => runs.settle(simd, &self.blocks, &self.sketched, start / STRIP, &mut budget),
                 None => (0, [0; STRIP]),

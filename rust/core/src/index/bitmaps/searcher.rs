@@ -4,9 +4,10 @@ use fearless_simd::{Simd, f32x16, mask32x16, prelude::*, u32x16};
 
 use super::blocks::{Bitmap, Blocks};
 use super::candidates::{Candidates, Strip};
-use crate::index::kernel::{add_numbers, ones};
+use crate::index::kernel::add_numbers;
 use crate::index::query::{Query, Sketched};
 use crate::index::tree::STRIP;
+use crate::simd::ones;
 use crate::{Nearest, Rows};
 
 /// Measuring a group takes about as long as bounding this many strips.
