@@ -213,3 +213,13 @@ def test_a_class_without_a_border_still_gets_its_size(sampler):
 def test_bad_options(sampler, message):
     with pytest.raises(ParameterError, match=message):
         sampler.fit(*imbalanced())
+
+
+def test_kmeans_smote_clusters_every_row_from_a_sample_of_them(monkeypatch):
+    monkeypatch.setattr("cirus.over_sampling.kmeanssmote.MOST_ROWS_CLUSTERED", 200)
+    X = np.random.default_rng(0).normal(size=(1000, 2)) + 50 * (np.arange(1000) >= 800)[:, None]
+    y = (np.arange(1000) >= 850) | (np.arange(1000) < 10)
+    sampler = cirus.KMeansSMOTE(kmeans_estimator=2, random_state=0)
+    made = sampler.fit_resample(X, y)[0][1000:]
+    assert len(sampler.kmeans_estimator_.labels_) == 200
+    assert len(made) == 680 and made.min() > 40

@@ -18,12 +18,14 @@ from cirus.tables.interpolation import Parents
 
 # So many rows tell a cluster's mean distance well enough.
 MOST_ROWS_MEASURED = 500
+# MiniBatchKMeans goes through all of its rows to draw each batch.
+MOST_ROWS_CLUSTERED = 100_000
 
 
 class KMeansSMOTE(SMOTE):
     """Cluster the table, and run `SMOTE` within the clusters where a class is common, most in the sparse ones.
 
-    The clustering sees scaled numbers and one-hot levels.
+    The clustering sees scaled numbers and one-hot levels. The default one finds its centres in at most 100,000 rows.
 
     Parameters
     ----------
@@ -69,10 +71,16 @@ class KMeansSMOTE(SMOTE):
         from sklearn.cluster import MiniBatchKMeans
 
         given, n_rows = self.kmeans_estimator, task.frame.n_rows
-        if given is None or isinstance(given, Integral):
+        is_default = given is None or isinstance(given, Integral)
+        if is_default:
             given = MiniBatchKMeans(min(given or 8, n_rows), random_state=task.seed())
         self.kmeans_estimator_ = clone(given)
-        self._clusters = self.kmeans_estimator_.fit_predict(Points.of(task).matrix(np.arange(n_rows), folded=True))
+        matrix = Points.of(task).matrix(np.arange(n_rows), folded=True)
+        if is_default and n_rows > MOST_ROWS_CLUSTERED:
+            sample = np.sort(task.random.choice(n_rows, MOST_ROWS_CLUSTERED, replace=False))
+            self._clusters = self.kmeans_estimator_.fit(matrix[sample]).predict(matrix)
+        else:
+            self._clusters = self.kmeans_estimator_.fit_predict(matrix)
         self.cluster_balance_threshold_ = self.cluster_balance_threshold if np.ptp(self._clusters) else -math.inf
 
     def _parents(self, task: Task, code: int, count: int) -> Parents:
