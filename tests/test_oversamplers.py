@@ -222,4 +222,5 @@ def test_kmeans_smote_clusters_every_row_from_a_sample_of_them(monkeypatch):
     sampler = cirus.KMeansSMOTE(kmeans_estimator=2, random_state=0)
     made = sampler.fit_resample(X, y)[0][1000:]
     assert len(sampler.kmeans_estimator_.labels_) == 200
-    assert len(made) == 680 and made.min() > 40
+    assert len(made) == 680
+    assert made.min() > 40

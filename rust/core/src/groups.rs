@@ -62,7 +62,9 @@ impl Groups {
         )?;
         ensure(labels.is_none_or(|labels| labels.len() == rows.n_rows()), "there must be a label for each row")?;
         let mut of_row = if matches!(merge, Merge::IfMany) && !has_many_duplicates(rows, positions) {
-            if positions.iter().all(|&at| rows.has_values(at)) {
+            let filled =
+                job.map(positions.chunks(2 * PIECE), |piece| Ok(piece.iter().all(|&at| rows.has_values(at))))?;
+            if filled.into_iter().all(|filled| filled) {
                 return Ok(Self::counted((0..positions.len() as u32).collect(), positions.to_vec(), Vec::new()));
             }
             (0..).zip(positions).map(|(place, &at)| if rows.has_values(at) { place } else { NO_GROUP }).collect()

@@ -16,11 +16,16 @@ pub struct Counts<S: Simd, const DIGITS: usize> {
 }
 
 impl<S: Simd, const DIGITS: usize> Counts<S, DIGITS> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        let zero = u16x16::splat(simd, 0);
+        Self { digits: [zero; DIGITS], overflow: zero }
+    }
+
     /// Count in several blocks at once, which share the work of the loop.
     #[inline(always)]
     pub fn of<const N: usize>(simd: S, blocks: [usize; N], unused: &[Bitmap], levels: &Levels) -> [Self; N] {
-        let zero = u16x16::splat(simd, 0);
-        let mut all = [Self { digits: [zero; DIGITS], overflow: zero }; N];
+        let mut all = [Self::zero(simd); N];
         for place in 0..N {
             all[place].overflow = u16x16::load_array_ref(simd, &unused[blocks[place]].0);
         }

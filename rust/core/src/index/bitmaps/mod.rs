@@ -32,6 +32,8 @@ use crate::simd::ones;
 use crate::work::{Job, join, pieces};
 use crate::{Groups, Metric, Result, Rows, simd};
 
+/// The groups in a task.
+const TASK: usize = 2 * BLOCK;
 /// The work that an average query may take, counted in strips of numbers.
 const ALLOWANCE: isize = 120;
 /// What each adds at the start to a reserve for the few that take far more.
@@ -67,7 +69,7 @@ impl BitmapIndex {
     pub fn each_arc(&self, rows: &Rows, job: &Job, arc: impl Fn(u32, u32) + Sync) -> Result<bool> {
         let (groups, level) = (&self.sketched.groups, simd::level());
         let reserve = AtomicIsize::new(RESERVE * groups.len() as isize);
-        let finished = job.map(pieces(groups.len(), BLOCK), |piece| {
+        let finished = job.map(pieces(groups.len(), TASK), |piece| {
             let before = reserve.load(Relaxed);
             if before < 0 {
                 return Ok(false);

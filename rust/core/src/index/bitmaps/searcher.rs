@@ -14,9 +14,8 @@ use crate::{Nearest, Rows};
 const MEASURE: isize = 5;
 /// Strips that share each load of a query's number.
 const AT_ONCE: usize = 2;
-/// The binary digits in which mismatches are counted at first, and for the few queries that need more.
-const FEW_DIGITS: usize = 3;
-const ALL_DIGITS: usize = 8;
+/// A query that starts again loses about what this many others save.
+const RESTART: isize = 6;
 
 pub struct Searcher<'a, S: Simd> {
     simd: S,
@@ -32,12 +31,19 @@ pub struct Searcher<'a, S: Simd> {
     pub budget: isize,
 }
 
-/// What a searcher reuses to count in.
-pub struct Counters<'a, S: Simd>(Candidates<'a, S, FEW_DIGITS>, Candidates<'a, S, ALL_DIGITS>);
+/// What a searcher counts in. Fewer binary digits are quicker, but a query that outgrows them starts again.
+pub struct Counters<'a, S: Simd> {
+    two: Candidates<'a, S, 2>,
+    three: Candidates<'a, S, 3>,
+    eight: Candidates<'a, S, 8>,
+    /// What starting with two digits would have saved so far, in units of one query's saving.
+    saving: isize,
+}
 
 impl<'a, S: Simd> Counters<'a, S> {
     pub fn new(simd: S, blocks: &'a Blocks) -> Self {
-        Self(Candidates::new(simd, blocks), Candidates::new(simd, blocks))
+        let (two, three) = (Candidates::new(simd, blocks), Candidates::new(simd, blocks));
+        Self { two, three, eight: Candidates::new(simd, blocks), saving: 0 }
     }
 }
 
@@ -59,10 +65,13 @@ impl<'a, S: Simd> Searcher<'a, S> {
             self.levels.push(self.blocks.lacking(term));
         }
         self.levels.push(self.blocks.unused());
-        self.deepen(&mut counters.0, 0, own);
-        if self.wants(1 << FEW_DIGITS) {
-            self.deepen(&mut counters.1, 1 << FEW_DIGITS, own);
+        let mut count = 0;
+        if counters.saving >= 0 {
+            count = self.deepen(&mut counters.two, count, own);
         }
+        count = self.deepen(&mut counters.three, count, own);
+        count = self.deepen(&mut counters.eight, count, own);
+        counters.saving += if count <= 4 { 1 } else { -RESTART };
         self.query.nearest.finish();
         (self.budget >= 0).then_some(&self.query.nearest)
     }
@@ -78,13 +87,21 @@ impl<'a, S: Simd> Searcher<'a, S> {
         self.floor(count) <= self.limit && count < self.levels.len() && self.budget >= 0
     }
 
-    /// Search among the groups with `fewest` mismatches or more, as far as the digits reach.
+    /// Search among the groups with `fewest` mismatches or more, as far as the digits reach. Returns the next count.
     #[inline(always)]
-    fn deepen<const DIGITS: usize>(&mut self, candidates: &mut Candidates<S, DIGITS>, fewest: usize, own: u32) {
+    fn deepen<const DIGITS: usize>(
+        &mut self,
+        candidates: &mut Candidates<S, DIGITS>,
+        fewest: usize,
+        own: u32,
+    ) -> usize {
+        if !self.wants(fewest) {
+            return fewest;
+        }
         candidates.start(self.levels.as_chunks().0);
         for count in 0..1 << DIGITS {
             if !self.wants(count) {
-                return;
+                return count;
             }
             candidates.open(self.levels.as_chunks().0, count);
             if count >= fewest {
@@ -94,6 +111,7 @@ impl<'a, S: Simd> Searcher<'a, S> {
                 }
             }
         }
+        1 << DIGITS
     }
 
     /// Lower bounds for the chosen lanes of some strips, and infinity for their others.
