@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 
 # Work that takes less is run again: a first run may be the first to touch some of a virtual machine's memory.
-ONCE_SECONDS = 1.5
+ONCE_SECONDS = 3.0
 
 
 def parser(description: str | None, tables: bool = True) -> argparse.ArgumentParser:

@@ -70,7 +70,7 @@ def time_peer(job: Job, problem: Problem, ours: Any, args: Namespace) -> tuple[A
         return in_a_child(lambda: timed(partial(job.theirs, problem), 0.05)[0], patience + 0.1)
 
     seconds = attempt()
-    if not isinstance(seconds, Exception) and (seconds or patience) < args.lead * ONCE_SECONDS:
+    if not isinstance(seconds, Exception) and ours[0] < ONCE_SECONDS:
         seconds = min(filter(None, [seconds, attempt()]), default=None)
     return (patience, True) if seconds is None else (seconds, False)
 

@@ -2,6 +2,8 @@
 //!
 //! Boosting asks this in every round. Only the values that are not zero are sorted, with a sort that suits ties.
 
+use std::hint::select_unpredictable;
+
 use crate::simd::ones;
 use crate::{Result, ensure};
 
@@ -41,7 +43,7 @@ impl Matrix<'_> {
     }
 
     /// Replace each of `columns`, from the `first`, with its values that are not zero and their rows.
-    fn read(&self, first: usize, columns: &mut [Vec<(f32, u32)>]) {
+    fn read(&self, first: usize, columns: &mut [Vec<(Ordered, u32)>]) {
         columns.iter_mut().for_each(Vec::clear);
         match *self {
             Self::Dense { values, width } => {
@@ -49,13 +51,13 @@ impl Matrix<'_> {
                     let values = &values[first..width.min(first + AT_ONCE)];
                     // One branch for each value that is kept, rather than one for each that is not.
                     let kept = (0..).zip(values).fold(0u32, |bits, (at, &value)| bits | u32::from(value != 0.0) << at);
-                    ones(kept.into()).for_each(|at| columns[at].push((values[at], row)));
+                    ones(kept.into()).for_each(|at| columns[at].push((Ordered::new(values[at]), row)));
                 }
             }
             Self::Sparse { values, rows, starts } => {
                 for (cells, span) in columns.iter_mut().zip(starts[first..].windows(2)) {
                     let stored = (span[0] as usize..span[1] as usize).map(|at| (values[at], rows[at]));
-                    cells.extend(stored.filter(|cell| cell.0 != 0.0));
+                    cells.extend(stored.filter(|cell| cell.0 != 0.0).map(|(value, row)| (Ordered::new(value), row)));
                 }
             }
         }
@@ -85,10 +87,10 @@ pub fn best_split(matrix: &Matrix, labels: &[u32], weights: &[f64]) -> Result<Op
         if cells.len() < labels.len() {
             zeros.copy_from_slice(&totals);
             cells.iter().for_each(|&(_, row)| zeros[labels[row as usize] as usize] -= weights[row as usize]);
-            cells.push((0.0, ZEROS));
+            cells.push((Ordered::new(0.0), ZEROS));
         }
-        cells.sort_unstable_by_key(|cell| in_order(cell.0));
-        if cells.last().is_some_and(|cell| cell.0.is_nan()) {
+        cells.sort_unstable_by_key(|cell| cell.0);
+        if cells.last().is_some_and(|cell| cell.0.value().is_nan()) {
             return Ok(None);
         }
         left.fill(0.0);
@@ -97,6 +99,7 @@ pub fn best_split(matrix: &Matrix, labels: &[u32], weights: &[f64]) -> Result<Op
                 ZEROS => left.iter_mut().zip(&zeros).for_each(|(left, zeros)| *left += zeros.max(0.0)),
                 row => left[labels[row as usize] as usize] += weights[row as usize],
             }
+            let (below, above) = (below.value(), above.value());
             if above > below + LEAST_GAP {
                 let right = totals.iter().zip(&left).map(|(total, left)| (total - left).max(0.0));
                 let both = purity(left.iter().copied()) + purity(right);
@@ -109,9 +112,20 @@ pub fn best_split(matrix: &Matrix, labels: &[u32], weights: &[f64]) -> Result<Op
     Ok(best)
 }
 
-/// An integer that sorts as the value does, and far sooner.
-fn in_order(value: f32) -> u32 {
-    if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 31 }
+/// An integer that sorts as a value does, and far sooner. NaN comes last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ordered(u32);
+
+impl Ordered {
+    const SIGN: u32 = 1 << 31;
+
+    fn new(value: f32) -> Self {
+        Self(select_unpredictable(value < 0.0, !value.to_bits(), value.to_bits() | Self::SIGN))
+    }
+
+    fn value(self) -> f32 {
+        f32::from_bits(select_unpredictable(self.0 < Self::SIGN, !self.0, self.0 ^ Self::SIGN))
+    }
 }
 
 /// One side's weight, less its weighted impurity.
