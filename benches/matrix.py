@@ -103,6 +103,10 @@ def interfaces(n_rows: int, args: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "in.parquet"), Path(folder, "out.parquet")
         parquet.write_table(pa.table(problem.X.assign(y=problem.y)), source)
+        # The command's peer is a program too, which has to start, import and read before its call.
+        script = f"import imblearn, pandas; pandas.read_parquet({str(source)!r})"
+        around = timed(partial(subprocess.run, [sys.executable, "-c", script], check=True), 3)[0]
+        ready = problem.as_matrix()
         for name, job in chosen_jobs(args):
             found = {
                 frame: in_a_child(partial(_through, convert, job, problem), args.limit)
@@ -112,9 +116,10 @@ def interfaces(n_rows: int, args: Namespace) -> None:
                 command = [sys.executable, "-m", "cirus", "resample", source, "-t", "y", "-m", methods[name], "-o", out]
                 run = partial(subprocess.run, command, check=True, capture_output=True)
                 found["command"] = in_a_child(partial(measure, run), args.limit)
-            theirs = time_peer(job, problem.as_matrix(), found["pandas"], args)
+            theirs, bound = time_peer(job, ready, found["pandas"], args)
             for frame, ours in found.items():
-                show(f"{name}, {frame}", ours, job.peer, *theirs)
+                is_program = frame == "command" and isinstance(theirs, float)
+                show(f"{name}, {frame}", ours, job.peer, theirs + around if is_program else theirs, bound)
 
 
 def shapes(n_rows: int, args: Namespace) -> None:

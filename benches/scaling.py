@@ -21,6 +21,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cirus
 import numpy as np
@@ -83,12 +84,18 @@ def large() -> None:
     report(f"ten million rows ({ten:.1f} s) over a million ({one:.2f} s)", ten / one, at_most=15)
 
 
+def _measure_indexed(make: Callable[[int], Any], n_rows: int) -> list[tuple[float, int]]:
+    problem = Problem.of(make(n_rows))
+    return [in_a_child(partial(measure, partial(JOBS[name].ours, problem))) for name in INDEXED]
+
+
 def ties(sizes: tuple[int, ...] = (20_000, 200_000, 2 * MILLION)) -> None:
+    for name in INDEXED:
+        JOBS[name].load()
     for make in (tie_heavy, huge_value):
-        problems = [Problem.of(make(n_rows)) for n_rows in sizes]
-        for name in INDEXED:
-            JOBS[name].load()
-            found = [in_a_child(partial(measure, partial(JOBS[name].ours, problem))) for problem in problems]
+        # Each size in a child of its own, or memory that a larger table has freed would hide what a job takes.
+        by_size = [in_a_child(partial(_measure_indexed, make, n_rows)) for n_rows in sizes]
+        for name, *found in zip(INDEXED, *by_size, strict=True):
             times, memories = zip(*found, strict=True)
             what = f"{make.__name__}, {name}, {', '.join(f'{seconds:.3f}' for seconds in times)} s"
             report(f"{what}; worst tenfold step", max(np.divide(times[1:], times[:-1])), at_most=20)
