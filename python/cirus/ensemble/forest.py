@@ -179,7 +179,7 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
         seen = np.append(rows, [members[0] for members in labels.members])
         own = np.append(own if own.any() else own + 1, np.zeros(self.n_classes_))
         options = {name: getattr(self, name) for name in self.estimator_params} | {"random_state": seed}
-        return sampler, Tree(**options).fit(matrix[seen], labels.codes[seen], own), rows
+        return sampler, Tree(**options).fit(matrix[seen], labels.codes[seen].astype(np.int64), own), rows
 
     def _score_out_of_bag(self, matrix: Any, codes: Ints) -> None:
         votes = np.zeros((len(codes), self.n_classes_))
