@@ -52,18 +52,25 @@ impl Components {
         }
     }
 
+    /// Point every member at its root, which is quicker than finding each when all are to be numbered.
+    /// A parent comes before its child, so one pass does it.
+    fn flattened(mut self) -> Self {
+        for member in 0..self.len() {
+            let parent = *self.parents[member].get_mut() as usize;
+            *self.parents[member].get_mut() = *self.parents[parent].get_mut();
+        }
+        self
+    }
+
     /// Number the components in the order of their first row. A row is given as the member that
     /// stands for it, or as `NO_GROUP` if it is a component of its own.
     pub fn number(&self, rows: impl Iterator<Item = u32>) -> Vec<u32> {
-        // A parent comes before its child, so one pass points every member at its root.
-        let parent_of = |member: u32| self.parents[member as usize].load(Relaxed);
-        self.parents.iter().for_each(|parent| parent.store(parent_of(parent.load(Relaxed)), Relaxed));
         // Numbers are stored plus one: zeroed memory costs nothing until it is touched.
         let mut numbers = vec![0; self.len() + 1];
         let mut count = 0;
         let number = |member| {
             let alone = member == NO_GROUP;
-            let number = &mut numbers[if alone { self.len() } else { parent_of(member) as usize }];
+            let number = &mut numbers[if alone { self.len() } else { self.root(member) as usize }];
             let fresh = alone || *number == 0;
             count += u32::from(fresh);
             *number = if fresh { count } else { *number };
@@ -117,7 +124,7 @@ pub fn compact_sets(space: Space, positions: &[u32], limit: f64, job: &Job) -> R
         let finished = index.each_arc(&rows, job, |group, nearest| components.join(group, nearest))?;
         groups = index.into_groups();
         if finished {
-            return Ok(components.number(groups.of_row.iter().copied()));
+            return Ok(components.flattened().number(groups.of_row.iter().copied()));
         }
     }
     let index = TreeIndex::new(&rows, metric, groups, job)?;
@@ -151,7 +158,9 @@ fn sets_by_search(search: &Search, limit: f64, job: &Job) -> Result<Vec<u32>> {
     }
     job.check()?;
     let is_linked = |group: u32| linked.get(group as usize).is_some_and(|linked| linked.load(Relaxed));
-    Ok(components.number(groups.of_row.iter().map(|&group| if is_linked(group) { group } else { NO_GROUP })))
+    Ok(components
+        .flattened()
+        .number(groups.of_row.iter().map(|&group| if is_linked(group) { group } else { NO_GROUP })))
 }
 
 /// [`compact_sets`] within each of several parts of a table, such as its classes.
