@@ -153,5 +153,5 @@ TABLES: dict[str, Callable[[int], Any]] = {
     "sparse": word_weights,
     "tie-heavy": tie_heavy,
 }
-# Nothing has been tuned to these.
+# The search has not been tuned to these.
 UNTUNED: dict[str, Callable[[int], Any]] = {"trips": trips, "survey": survey, "baskets": baskets}

@@ -55,7 +55,7 @@ pub(crate) fn greatest<T: PartialOrd>(a: T, b: T) -> T {
 /// Lower and raise a stored range to take in another, unless that is NaN.
 #[inline(always)]
 pub(crate) fn widen((low, high): (&mut f64, &mut f64), by: (f64, f64)) {
-    // Without the added zero these compile to masked stores, which are ten times slower on AMD processors.
+    // Without the added zero these compile to masked stores, which are slow on AMD processors.
     (*low, *high) = (least(by.0, *low) + 0.0, greatest(by.1, *high) + 0.0);
 }
 

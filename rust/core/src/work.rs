@@ -69,7 +69,7 @@ pub(crate) fn join<A: Send, B: Send>(
     if rows > 512 && on_pool() { rayon::join(a, b) } else { (a(), b()) }
 }
 
-/// Part the keys among the threads, and sort each part. That takes half as long as rayon's own sort.
+/// Part the keys among the threads, and sort each part. That is quicker than rayon's own sort.
 pub(crate) fn sort(keys: &mut [u64]) {
     fn in_parts(keys: &mut [u64], n_parts: usize) {
         if n_parts < 2 || keys.len() < 4096 {

@@ -32,7 +32,6 @@ fn copy<P: ArrowPrimitiveType, T: Copy>(
     convert: impl Fn(P::Native) -> T,
 ) {
     let chunk = chunk.as_primitive::<P>();
-    // Stepping an index is twice as quick as any iterator over the cells.
     for (place, &x) in chunk.values()[rows.clone()].iter().enumerate() {
         out[place * width] = convert(x);
     }
