@@ -13,12 +13,12 @@ import imblearn.under_sampling
 import numpy as np
 import pandas as pd
 import peers
-from cirus.classifiers.named import boosting
 from cirus.sampling.methods import METHODS
 from joblib import parallel_config
 from shapes import labels_for
 from sklearn import metrics, neighbors
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 QUERIES = 2000
 # The nearest equivalent of a sampler that imbalanced-learn lacks.
@@ -100,7 +100,8 @@ def _classifier(name: str, peer: str, theirs: Callable[[], Any], *arguments: Any
 
 
 def _calibrated_pipeline() -> Any:
-    steps = imblearn.under_sampling.RandomUnderSampler(), boosting()
+    options = {"learning_rate": 0.05, "max_leaf_nodes": 15, "l2_regularization": 1, "early_stopping": False}
+    steps = imblearn.under_sampling.RandomUnderSampler(), HistGradientBoostingClassifier(max_iter=200, **options)
     return CalibratedClassifierCV(imblearn.pipeline.make_pipeline(*steps), ensemble=False)
 
 

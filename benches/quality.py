@@ -22,7 +22,7 @@ from typing import Any
 import cirus
 import numpy as np
 import pandas as pd
-from cirus.classifiers.named import named_model
+from catboost import CatBoostClassifier
 from cirus.sampling.methods import METHODS
 from common import load, parser, report
 from shapes import labels_for, mixed
@@ -48,7 +48,25 @@ Maker = Callable[[int], Any]
 
 
 def baseline(seed: int) -> Any:
-    return named_model("boosting")
+    return cirus.ResampledClassifier("boosting", calibrate=False)
+
+
+class CatBoost:
+    """With its defaults. It takes categories as text, and has no missing one."""
+
+    def __init__(self, seed: int) -> None:
+        self.model = CatBoostClassifier(random_seed=seed, verbose=False, allow_writing_files=False)
+
+    def _readable(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.assign(**{name: X[name].astype("string").fillna("").astype(object) for name in self.categories})
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "CatBoost":
+        self.categories = list(X.select_dtypes(exclude="number"))
+        self.model.fit(self._readable(X), y, cat_features=self.categories)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(self._readable(X))
 
 
 def ensemble(seed: int) -> Any:
@@ -118,14 +136,17 @@ class Bench:
 
 def measured(model: Any, split: Split, binary: bool) -> dict[str, float]:
     X, X_test, y, y_test = split
+    start = time.perf_counter()
     try:
-        shares, positive = model.fit(X, y).predict_proba(X_test), 1 if binary else None
+        model.fit(X, y)
     except ValueError as error:
         # RUSBoost gives up on some tables, and is then judged on the others.
         if "worse than random" not in str(error):
             raise
-        return {"precision": np.nan, "brier": np.nan}
+        return {"precision": np.nan, "brier": np.nan, "seconds": np.nan}
+    elapsed, shares, positive = time.perf_counter() - start, model.predict_proba(X_test), 1 if binary else None
     return {
+        "seconds": elapsed,
         "precision": cirus.metrics.average_precision(y_test, shares, positive=positive),
         "brier": cirus.metrics.brier_score(y_test, shares, positive=positive),
     }

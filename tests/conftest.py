@@ -1,17 +1,23 @@
+import importlib
 import os
+import pkgutil
 import signal
+from contextlib import suppress
 
+import cirus
 import pytest
 from cirus import _core
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
 from tables import FRAMES
 
 # A shell's background jobs ignore Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# Hypothesis also draws constants from the modules loaded so far, so its examples would depend on the order of tests.
-providers._get_local_constants = lambda: providers.Constants()
+# Hypothesis also draws constants from the modules loaded so far. With all loaded, the order of tests does not matter.
+for module in pkgutil.walk_packages(cirus.__path__, "cirus."):
+    if module.name != "cirus.__main__":
+        with suppress(ImportError):  # The emulated run has no Dask.
+            importlib.import_module(module.name)
 
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

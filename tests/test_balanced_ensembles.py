@@ -53,7 +53,8 @@ def test_each_member_has_the_stated_class_sizes_and_takes_unseen_levels(ensemble
     model = clone(ensemble).set_params(sampling_strategy={"c": 20, "b": 17}).fit(X, names)
     samplers = model.samplers_ if hasattr(model, "samplers_") else [member[0] for member in model]
     assert {tuple(own.sampling_strategy_.items()) for own in samplers} == {((1, 17), (2, 20))}
-    assert model.predict_proba(X.assign(levels2="new")[X.columns[::-1]]).shape == (175, 3)
+    with pytest.warns(cirus.CirusWarning, match="not fitted"):
+        assert model.predict_proba(X.assign(levels2="new")[X.columns[::-1]]).shape == (175, 3)
 
 
 def test_the_forest_scores_each_row_by_the_trees_that_did_not_see_it():
@@ -86,11 +87,3 @@ def test_flags_are_learnt_as_their_zeros_and_ones_are(ensemble):
     y = flags.bought0 & flags.bought1 | (rng.random(1500) < 0.05)
     as_flags, as_numbers = (clone(ensemble).fit(X, y).predict_proba(X) for X in (flags, flags.astype(int)))
     assert (as_flags == as_numbers).all()
-
-
-@pytest.mark.parametrize("kind", [cirus.BalancedRandomForestClassifier, cirus.BalancedBaggingClassifier])
-def test_a_row_that_is_drawn_twice_reaches_its_tree_once(kind):
-    X = np.random.default_rng(0).normal(size=(3000, 20))
-    member = kind(n_estimators=1, random_state=0).fit(X, X[:, 0] > 0.5)[0]
-    tree = getattr(member, "_final_estimator", member).tree_
-    assert tree.n_node_samples[0] < 0.9 * tree.weighted_n_node_samples[0]

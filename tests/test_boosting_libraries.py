@@ -1,6 +1,7 @@
 """LightGBM, XGBoost and CatBoost, wherever a model is taken."""
 
 import pickle
+from importlib import import_module
 
 import cirus
 import numpy as np
@@ -17,7 +18,7 @@ WORDS = np.where(RARE, "yes", "no")
 
 
 def booster(library, **options):
-    module = pytest.importorskip(library)
+    module = import_module(library)
     if library == "catboost":
         return module.CatBoostClassifier(20, 0.3, verbose=False, allow_writing_files=False, thread_count=1, **options)
     if library == "xgboost":

@@ -17,16 +17,19 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from cirus import compare
-from cirus.classifiers.named import MODELS, named_model
+from cirus.classifiers.resampled import MODELS
 from cirus.errors import ColumnError, LabelError, ParameterError
-from cirus.evaluation.problem import Problem
+from cirus.evaluation.records import Key
 from cirus.sampling.methods import METHODS
 from cirus.tables import encoding
 from matplotlib.figure import Figure
+from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer, recall_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import FixedThresholdClassifier, KFold
 from tables import PENGUINS, imbalanced
 from threadpoolctl import threadpool_info
 
@@ -52,16 +55,15 @@ def test_no_test_row_reaches_a_sampler_or_a_fitted_range(monkeypatch):
     train, test = np.arange(20, 110), np.r_[:20, 110:130]
     # Every range and every set of levels is fitted in this one place.
     fitted, pack = [], encoding.assign_roles
-    monkeypatch.setattr(Problem, "_twins", lambda _: 0)  # It reads every row, but fits nothing that is used again.
     monkeypatch.setattr(
         encoding, "assign_roles", lambda frame, *rest: fitted.append(frame.native["row"]) or pack(frame, *rest)
     )
     monkeypatch.setattr(Recorder, "seen", [])
     comparison = compare(data, "y", [*METHODS, Recorder()], ["cnac", "logistic"], [(train, test)])
     assert list(comparison.failures) == [("table", "cnac", "hardness")]
-    assert [rows["row"].tolist() for rows in Recorder.seen] == [train.tolist()]
+    assert [rows["row"].tolist() for rows in Recorder.seen] == [train.tolist()] * 2
     assert len(fitted) > 3 * len(METHODS)
-    assert all(rows.between(20, 109).all() for rows in fitted)
+    assert all(rows.between(20, 109).all() for rows in fitted[1:])  # The first reading only makes the folds.
 
 
 def test_groups_stay_in_one_fold_and_are_not_a_feature(monkeypatch):
@@ -215,7 +217,7 @@ def test_knn_uses_a_callable_metric():
     assert auc(lambda a, b: abs(np.subtract.outer(a["noise"].to_numpy(), b["noise"].to_numpy()))) < 0.8
 
 
-def test_n_jobs_holds_for_the_models():
+def test_n_jobs_holds_for_the_models(monkeypatch):
     class Counting(DummyClassifier):
         def fit(self, X, y, sample_weight=None):
             threads.extend(library["num_threads"] for library in threadpool_info())
@@ -224,7 +226,9 @@ def test_n_jobs_holds_for_the_models():
     threads = []
     compare(table(), "y", [], Counting(), 2, repeats=1, n_jobs=1)
     assert set(threads) == {1}
-    assert named_model("forest", n_jobs=1).estimator.n_jobs == 1
+    monkeypatch.setattr(RandomForestClassifier, "fit", lambda self, *_: threads.append(self.n_jobs) or 1 / 0)
+    compare(table(), "y", [], "forest", 2, repeats=1, n_jobs=3)
+    assert threads[-1] == 3
 
 
 def test_unknown_names():
@@ -306,3 +310,37 @@ def test_plots_of_rows():
     assert {round(share, 9) for share in figures[0].axes[2].lines[1].get_ydata()} == {1}  # Chinstrap is kept whole.
     assert figures[2].axes[0].lines[0].get_xydata().tolist() == [[2, 2], [3, 1]]
     assert len(figures[3].axes) == 3
+
+
+@pytest.mark.parametrize(
+    ("classifier", "sampler"), [("boosting", "hardness"), ("forest", "smote"), ("ensemble", "none")]
+)
+def test_the_recommended_model_is_the_one_that_was_measured(classifier, sampler, monkeypatch):
+    data, train, test = table((400, 80)).assign(day=np.arange(480)), np.arange(300), np.arange(300, 480)
+    key = Key("table", classifier, sampler)
+    monkeypatch.setattr(cirus.Comparison, "best", lambda *_: key)
+    comparison = compare(data, "y", [sampler], classifier, [(train, test)], order_by="day", random_state=7)
+    X, y = data.drop(columns="y"), data["y"]
+    model = comparison.best_estimator().fit(X.iloc[train], y[train])
+    assert model.order_by == "day"
+    found = cirus.metrics.average_precision(y[test], model.predict_proba(X.iloc[test])[:, 1])
+    assert found == pytest.approx(comparison.estimate(key, "average_precision").mean)
+
+
+def test_a_models_own_threshold_is_measured_and_recommended():
+    data, eager = table()[["x", "y"]], FixedThresholdClassifier(LogisticRegression(), threshold=0.001)
+    comparison = compare(data, "y", [], eager, 2, repeats=1, measure="true_positive_rate")
+    assert set(comparison.results["true_positive_rate"].to_pylist()) == {1}
+    assert comparison.best_estimator().fit(data[["x"]], data["y"]).predict(data[["x"]]).all()
+
+
+def test_the_calibration_plot_of_a_rare_class_reaches_the_high_scores():
+    comparison = compare(table((4800, 200), 1.5)[["x", "y"]], "y", [], "logistic", 2, repeats=1)
+    axes = cirus.plots.plot_calibration(comparison).axes[0]
+    predicted, observed = axes.lines[1].get_xydata().T
+    low, high = np.array(axes.collections[0].get_segments())[:, :, 1].T
+    assert len(predicted) >= 6
+    assert predicted.max() > 0.4
+    assert ((low <= observed) & (observed <= high)).all()
+    assert observed[-1] == 15 / 32
+    assert (low[-1], high[-1]) == pytest.approx(binomtest(15, 32).proportion_ci(method="wilson"), abs=1e-4)

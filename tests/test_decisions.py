@@ -3,8 +3,8 @@
 import cirus
 import numpy as np
 import pytest
-from cirus.classifiers.decisions import Goal, threshold_for
 from cirus.errors import ParameterError
+from cirus.model.decisions import Goal, threshold_for
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_classification
@@ -31,7 +31,7 @@ def test_a_threshold_is_the_best_of_all_that_meet_the_goal(rows, name, level):
         enough = flagged.sum() >= min(10, actual.sum())
         if name == "precision" and caught >= level * size and enough:
             met.append(((caught, -size), flagged))
-        if name == "recall" and caught >= level * weights[actual].sum():
+        if name == "recall" and caught >= level * weights[actual].sum() and not flagged.all():
             met.append((-size, flagged))
         if name == "flagged" and size <= level * weights.sum():
             met.append((size, flagged))
@@ -92,3 +92,42 @@ def test_with_many_classes_the_threshold_is_for_one_and_the_rest_go_by_probabili
 def test_bad_decisions(make, decisions):
     with pytest.raises(ParameterError, match="must be"):
         make(decisions=decisions).fit(X, Y)
+
+
+@pytest.mark.parametrize("goal", [{"precision": 0.7}, {"flagged": 0.05}], ids=str)
+def test_class_weights_do_not_count_in_a_goal(goal):
+    X, y = make_classification(12_000, 5, weights=[0.95], flip_y=0, random_state=0)
+    model = cirus.ResampledClassifier("logistic", class_weight={1: 20}, decisions=goal).fit(X[:6000], y[:6000])
+    flagged = model.predict(X[6000:])
+    met = precision_score(y[6000:], flagged) if "precision" in goal else flagged.mean()
+    assert met == pytest.approx(*goal.values(), rel=0.2)
+
+
+@either
+def test_a_sample_weight_counts_in_a_goal_as_so_many_rows(make):
+    kept = (Y == 1) | (np.arange(6000) % 4 == 0)
+    model = make(decisions={"flagged": 0.1}).fit(X[kept], Y[kept], sample_weight=np.where(Y[kept], 1, 4))
+    assert model.predict(X_TEST).mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_recall_that_only_flagging_every_row_can_meet_is_an_error():
+    y = (X[:, 0] > 1.5) | (np.arange(6000) % 150 == 0)
+    with pytest.raises(
+        ParameterError, match=r"only flagging every held-out row gives a recall of 0.99; .* best is 0\.\d"
+    ):
+        cirus.ResampledClassifier("tree", decisions={"recall": 0.99}).fit(X, y)
+
+
+@either
+def test_the_threshold_and_the_positive_class_follow_their_options(make):
+    model = make(decisions=0.1).fit(X[:1500], Y[:1500])
+    proba = model.predict_proba(X_TEST)
+    assert model.set_params(decisions=0.6).threshold_ == 0.6
+    assert np.array_equal(model.predict(X_TEST), proba[:, 1] >= 0.6)
+    assert np.array_equal(model.set_params(positive=0).predict(X_TEST) == 0, proba[:, 0] >= 0.6)
+    model.threshold_ = 0.9
+    assert np.array_equal(model.predict(X_TEST) == 0, proba[:, 0] >= 0.9)
+    assert model.set_params(decisions="probable").threshold_ is None
+    model.set_params(decisions={"flagged": 0.5}).fit(X[:1500], Y[:1500])
+    with pytest.raises(ParameterError, match="for one class"):
+        model.set_params(positive=1).predict(X_TEST)

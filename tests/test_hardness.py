@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from cirus.errors import ParameterError
 from cirus.sampling.draws import systematic
-from cirus.under_sampling.chances import ChanceRule
+from cirus.training.draws import chance_rule
 from hypothesis import given
 from hypothesis import strategies as st
 from imblearn.pipeline import make_pipeline
@@ -28,7 +28,7 @@ class Fixed:
 @given(hardnesses, st.data())
 def test_the_weighted_sample_estimates_totals_without_bias(hardness, data):
     size = data.draw(st.integers(1, len(hardness) - 1))
-    chances = ChanceRule.fit(hardness.astype(float), size, 0.05)(hardness)
+    chances = chance_rule(hardness.astype(float), size, 0.05)(hardness)
     assert 0 < chances.min() <= chances.max() <= 1
     assert np.all(np.diff(chances) >= -1e-12)
     # The sample changes only where the start crosses a cumulative chance, so its expectation is a finite sum.

@@ -1,14 +1,18 @@
 import pickle
+import threading
 
+import cirus
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from cirus import HardnessEnsembleClassifier as Ensemble
-from cirus.classifiers.calibration import Calibration
-from cirus.ensemble.pairs import Pair, find_pairs
 from cirus.errors import ParameterError, TooLargeError
+from cirus.features.pairs import Pair, find_pairs
+from cirus.features.residuals import Residuals
+from cirus.model.link import Link
+from cirus.training import blending
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.datasets import make_classification
@@ -46,7 +50,7 @@ def fitted():
     return Ensemble(random_state=0).fit(*sales(15_000)[:2])
 
 
-@parametrize_with_checks([Ensemble(members=["forest", "linear"], cv=2)], expected_failed_checks=lambda _: WAIVED)
+@parametrize_with_checks([Ensemble(cv=2)], expected_failed_checks=lambda _: WAIVED)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -69,18 +73,38 @@ def test_importances_belong_to_the_tables_own_columns(fitted):
 
 def test_new_rows_may_have_unseen_levels_gaps_and_extremes_in_any_column_order(fitted):
     X = sales(4, seed=2)[0].assign(shop=["new", None, "shop 0", "shop 1"], amount=[1e300, np.nan, -5, 1], day=pd.NaT)
-    shares = pickle.loads(pickle.dumps(fitted)).predict_proba(X[X.columns[::-1]])
+    with pytest.warns(cirus.CirusWarning, match='"day" has no usable value'):
+        shares = pickle.loads(pickle.dumps(fitted)).predict_proba(X[X.columns[::-1]])
     assert ((shares > 0) & (shares < 1)).all()
     assert shares == pytest.approx(np.vstack([fitted.predict_proba(X.iloc[[row]]) for row in range(4)]), rel=1e-4)
 
 
-def test_the_result_depends_on_neither_threads_nor_the_type_of_table():
-    X, y, _ = sales(400, base=-2)
-    tables = [(X, 1), (pl.from_pandas(X), 2), (pa.table(X.astype({"shop": "category"})), 3)]
-    first, *others = (
-        Ensemble(cv=2, random_state=0, n_jobs=jobs).fit(own, y).predict_proba(own) for own, jobs in tables
+def test_the_result_depends_on_neither_threads_nor_the_type_of_table(monkeypatch):
+    monkeypatch.setattr(blending, "CELLS_FOR_A_THREAD", 100)
+    threads, learn = set(), blending.learn
+    monkeypatch.setattr(blending, "learn", lambda *given: threads.add(threading.get_ident()) or learn(*given))
+    X, y, _ = sales(1500, base=-2)
+    first = Ensemble(cv=2, random_state=0, n_jobs=1).fit(X, y).predict_proba(X)
+    assert threads == {threading.get_ident()}
+    for table in (pl.from_pandas(X), pa.table(X.astype({"shop": "category"}))):
+        threads.clear()
+        assert np.allclose(
+            Ensemble(cv=2, random_state=0, n_jobs=3).fit(table, y).predict_proba(table), first, rtol=1e-6
+        )
+        assert len(threads) == 2
+
+
+def test_a_levels_count_does_not_tell_a_rows_weight():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, 13, (6000, 8)).astype(str)).assign(x=random.normal(size=6000))
+    y = X.x + 1.5 * random.normal(size=6000) > 2.5
+    weights = np.where(y, 1 / y.mean(), 1 / (1 - y.mean()))[:3000]
+    model = Ensemble(members="boosting", random_state=0)
+    plain, weighted = (
+        roc_auc_score(y[3000:], model.fit(X[:3000], y[:3000], given).predict_proba(X[3000:])[:, 1])
+        for given in (None, weights)
     )
-    assert all(np.allclose(first, other, rtol=1e-6) for other in others)
+    assert weighted > plain - 0.02
 
 
 def test_weights_set_the_rates_and_a_row_of_weight_zero_has_no_say():
@@ -97,7 +121,9 @@ def test_weights_set_the_rates_and_a_row_of_weight_zero_has_no_say():
 def test_with_groups_it_does_not_trust_what_holds_only_within_a_group():
     def patients(seed):
         random = np.random.default_rng(seed)
-        return np.repeat(random.normal(size=(150, 3)), 6, axis=0), np.repeat(random.random(150) < 0.2, 6)
+        return np.repeat(random.normal(size=(150, 3)), 6, axis=0) + random.normal(0, 0.01, (900, 3)), np.repeat(
+            random.random(150) < 0.2, 6
+        )
 
     (X, y), new = patients(0), patients(1)[0]
     model = Ensemble(members=["forest"], cv=3, random_state=0)
@@ -151,8 +177,12 @@ def test_a_given_estimator_gets_the_weights_that_undo_the_draw():
 def test_a_ratio_is_found_where_it_matters_and_nothing_where_it_does_not():
     random = np.random.RandomState(0)
     numbers, rate, weights = np.exp(random.normal(size=(3000, 6))), np.full(3000, 0.1), np.ones(3000)
-    assert find_pairs(numbers, numbers[:, 1] > 6 * numbers[:, 4], rate, weights, random)[0] == Pair(1, 4, 2)
-    assert not find_pairs(numbers, random.random_sample(3000) < 0.1, rate, weights, random)
+
+    def pairs(actual):
+        return find_pairs(numbers, list(range(6)), Residuals.of(actual, rate, weights), random)
+
+    assert pairs(numbers[:, 1] > 6 * numbers[:, 4])[0] == Pair(1, 4, "ratio")
+    assert not pairs(random.random_sample(3000) < 0.1)
 
 
 def test_a_blend_finds_the_slopes_and_offsets_that_the_classes_were_drawn_with():
@@ -160,7 +190,7 @@ def test_a_blend_finds_the_slopes_and_offsets_that_the_classes_were_drawn_with()
     logits = list(random.normal(size=(3, 40_000, 3)))
     shares = softmax(1.5 * logits[0] + 0.5 * logits[1] + [0, -1, -2], axis=1)
     codes = (random.random((40_000, 1)) > shares.cumsum(axis=1)).sum(axis=1)
-    blend = Calibration.fit(logits, codes, np.ones(40_000))
+    blend = Link.fit(logits, codes, np.ones(40_000))
     assert blend.slopes == pytest.approx([1.5, 0.5, 0], abs=0.05)
     assert blend.offsets - blend.offsets[0] == pytest.approx([0, -1, -2], abs=0.08)
 

@@ -9,6 +9,7 @@ import time
 import cirus
 import numpy as np
 import pytest
+from cirus.training.workers import in_threads
 from sklearn.linear_model import LogisticRegression
 
 MANY_CLASSES = """
@@ -49,3 +50,21 @@ def test_ctrl_c_stops_the_caller_and_the_model_that_is_being_fitted(kind):
     with pytest.raises(KeyboardInterrupt):
         kind(estimator=Endless(), n_jobs=1).fit(np.arange(100.0)[:, None], np.arange(100) < 20)
     assert stopped.wait(20)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal to a thread")
+def test_ctrl_c_does_not_wait_for_running_jobs_and_drops_the_others():
+    started, release = [], threading.Event()
+
+    def work(number):
+        started.append(number)
+        if number == 1:
+            time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait(60)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(in_threads(work, range(9), 2))
+    release.set()
+    time.sleep(0.2)
+    assert sorted(started) == [0, 1]

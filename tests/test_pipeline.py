@@ -116,5 +116,5 @@ def test_an_identifier_that_was_copied_is_still_not_measured(cached, tmp_path):
     steps = cirus.RandomOverSampler(random_state=0), cirus.TomekLinks(), cirus.KNeighborsClassifier()
     model = make_pipeline(*steps, memory=str(tmp_path) if cached else None).fit(table, Y)
     for step in model[1:]:
-        assert (step.schema_["customer_id"], step.metric) == ("ignored", "heom")
+        assert (step.schema_["customer_id"], step.metric) == ("identifier", "heom")
     assert (model.predict(table) == make_pipeline(*map(sklearn.clone, steps)).fit(X, Y).predict(X)).all()

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 import sklearn
 from cirus import ResampledClassifier
-from cirus.classifiers.calibration import Calibration
 from cirus.errors import ParameterError
-from cirus.models.table_model import TableModel
+from cirus.model.link import Link
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
@@ -109,8 +108,8 @@ def test_metadata_routing():
 
 
 def test_calibration_sees_only_rows_and_groups_that_the_fold_left_out(monkeypatch):
-    fit, judged = Calibration.fit, []
-    monkeypatch.setattr(Calibration, "fit", lambda logits, *rest: judged.extend(logits) or fit(logits, *rest))
+    fit, judged = Link.fit, []
+    monkeypatch.setattr(Link, "fit", lambda logits, *rest: judged.extend(logits) or fit(logits, *rest))
 
     class Witness(Spy):
         def predict_proba(self, X):
@@ -177,17 +176,22 @@ def test_a_booster_gets_offsets_which_give_true_rates_without_calibration():
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("model", "metric"),
     [
-        make_pipeline(make_column_transformer(("passthrough", [1, 2])), HistGradientBoostingClassifier(max_iter=3)),
-        TableModel(HistGradientBoostingClassifier(max_iter=3), cirus.HEOM(ignore=[0])),
-        HistGradientBoostingClassifier(max_iter=3, monotonic_cst=[1, 0, 0]),
+        (
+            make_pipeline(make_column_transformer(("passthrough", [1, 2])), HistGradientBoostingClassifier(max_iter=3)),
+            None,
+        ),
+        ("boosting", cirus.HEOM(ignore=[0])),
+        (HistGradientBoostingClassifier(max_iter=3, monotonic_cst=[1, 0, 0]), None),
     ],
     ids=["pipeline", "roles", "constraint"],
 )
-def test_the_pilot_never_brings_in_what_a_model_was_kept_from(model):
+def test_the_pilot_never_brings_in_what_a_model_was_kept_from(model, metric):
     table = np.column_stack([1 - Y, X[:, :2]])  # The first column gives the answer away.
-    fitted = ResampledClassifier(model, "hardness", calibrate=False).fit(table, Y)
+    fitted = ResampledClassifier(model, cirus.HardnessSampler(random_state=0), calibrate=False, metric=metric).fit(
+        table, Y
+    )
     assert np.array_equal(fitted.predict_proba(table), fitted.predict_proba(table * [0, 1, 1]))
 
 

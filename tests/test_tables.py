@@ -177,11 +177,3 @@ def test_a_category_without_rows_is_not_a_class():
 def test_bad_input_gets_a_named_error(X, y, options, error, message):
     with pytest.raises(error, match=message):
         cirus.CIRUS(**options).fit_resample(X, y)
-
-
-def test_pandas_columns_are_the_same_through_its_public_interface(monkeypatch):
-    X = pd.DataFrame({"n": [1, 2, 4], "t": pd.to_datetime([0, 5, None]), "s": ["a", None, "b"], "o": [1, "a", 1]})
-    X = X.assign(c=X.s.astype("category"), gaps=pd.array([1, None, 3]))
-    expected = cirus.pairwise_distances(X)
-    monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays")
-    assert (cirus.pairwise_distances(X) == expected).all()

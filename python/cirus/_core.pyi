@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "Blend",
     "Components",
     "Groups",
     "Index",
@@ -15,12 +16,13 @@ __all__ = [
     "SparseMetric",
     "arcs_in_block",
     "available_cores",
-    "best_split",
     "condense_block",
     "dense_ranges",
     "draw",
     "factorize_objects",
     "factorize_text",
+    "fill_features",
+    "fill_slots",
     "instruction_sets",
     "interpolate_dense",
     "interpolate_sparse",
@@ -43,6 +45,7 @@ _Arcs: TypeAlias = tuple[_U32, _U32, _U32, _F64, _F64, _F64]
 _I64: TypeAlias = NDArray[np.int64]
 _Floats: TypeAlias = NDArray[np.float32] | _F64
 _Parents: TypeAlias = tuple[_U32, _U32, _F64]
+_Encoded: TypeAlias = tuple[_F64, _I32]
 _Columns: TypeAlias = Sequence[Sequence[Any]]
 
 @final
@@ -108,16 +111,23 @@ class Components:
     def join(self, a: _U32, b: _U32) -> None: ...
     def number(self, members: _U32) -> _U32: ...
 
+@final
+class Blend:
+    def __new__(cls, variables: Sequence[Any], members: Sequence[Any], n_classes: int) -> Self: ...
+    def n_vectorised(self) -> int: ...
+    def add_logits(self, rows: _Encoded, out: _F64, runner: Runner) -> None: ...
+
 def arcs_in_block(values: _F64, k: int, limits: _F64, runner: Runner) -> _Arcs: ...
 def available_cores() -> int: ...
-def best_split(
-    cells: NDArray[np.float32] | tuple[NDArray[np.float32], _U32, NDArray[np.int64]], labels: _U32, weights: _F64
-) -> tuple[int, float, float] | None: ...
 def condense_block(values: _F64, label: int, known: _Arcs, k: int, runner: Runner) -> _U32: ...
 def dense_ranges(values: _Floats, width: int, runner: Runner) -> tuple[list[float], list[float]]: ...
 def draw(sets: _U32, uniforms: _F64, replacement: bool, runner: Runner) -> _U32: ...
 def factorize_objects(objects: NDArray[np.object_]) -> tuple[_I32, _U32]: ...
 def factorize_text(columns: _Columns, runner: Runner) -> list[tuple[_I32, _U32]]: ...
+def fill_features(
+    variables: Sequence[Any], features: Sequence[Any], rows: _Encoded, out: NDArray[np.float32], runner: Runner
+) -> None: ...
+def fill_slots(variables: Sequence[Any], rows: _Encoded, out: _U32, runner: Runner) -> None: ...
 def instruction_sets() -> list[str]: ...
 def interpolate_dense(matrix: _Floats, rules: _F64, parents: _Parents, out: _Floats, runner: Runner) -> None: ...
 def interpolate_sparse(

@@ -1,6 +1,7 @@
-"""Array types, named by what they hold, and a light kind of dataclass."""
+"""Array types, named by what they hold, and two light kinds of class."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
@@ -18,3 +19,15 @@ T = TypeVar("T")
 def record(cls: type[T]) -> type[T]:
     """A dataclass with only `__init__`. Generating the other methods was a tenth of the command's start-up."""
     return dataclass(eq=False, repr=False)(cls)
+
+
+class Cached:
+    """Leaves its cached properties out of a pickle. They can be made again, and some cannot be pickled."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        kind = type(self)
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }

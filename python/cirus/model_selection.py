@@ -8,12 +8,14 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedKFold
 
 from cirus._types import Ints
 from cirus.errors import LabelError, quote, warn
-from cirus.models.matrix import held_out_probabilities
 from cirus.options import whole_number
 from cirus.runtime import Runtime
 from cirus.tables.frames import as_frame
 from cirus.tables.labels import read_labels
 from cirus.tables.schema import Roles
+from cirus.training.crossfit import Workers
+from cirus.training.folds import make_folds
+from cirus.training.pilot import held_out_proba, read_for
 
 __all__ = ["InstanceHardnessCV"]
 
@@ -56,11 +58,12 @@ class InstanceHardnessCV(BaseCrossValidator):
         if self.pos_label is not None and self.pos_label not in labels.classes:
             raise LabelError(f"pos_label={quote(self.pos_label)} is not among the labels")
         splitter = StratifiedKFold(whole_number("n_splits", self.n_splits, 2))
-        shares = held_out_probabilities(self.estimator, frame, labels, splitter, Roles(), Runtime())
+        data, random = read_for(self.estimator, frame, labels, Roles(), Runtime()), np.random.RandomState(0)
         sorting_class = labels.codes if len(labels.classes) > 2 else np.ones_like(labels.codes)
         if self.pos_label is not None:
             sorting_class = np.full_like(labels.codes, labels.classes.index(self.pos_label))
-        order = np.lexsort((shares[np.arange(frame.n_rows), sorting_class], labels.codes))
+        proba = held_out_proba(self.estimator, data, make_folds(data, splitter, random), Workers(random), sorting_class)
+        order = np.lexsort((proba, labels.codes))
         fold_of_row = np.argsort(order) % self.n_splits
         for fold in range(self.n_splits):
             yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)

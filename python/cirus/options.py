@@ -47,7 +47,7 @@ def one_of(name: str, value: Any, choices: Collection[object]) -> None:
 def random_stream(random_state: Any) -> "np.random.RandomState":
     """scikit-learn's convention, without importing it: None follows `numpy.random.seed`."""
     if random_state is None:
-        return np.random.mtrand._rand
+        return np.random.RandomState(np.random.get_bit_generator())  # type: ignore[attr-defined]
     if isinstance(random_state, np.random.RandomState):
         return random_state
     if isinstance(random_state, np.random.Generator):

@@ -1,7 +1,7 @@
 """A scikit-learn pipeline whose steps may be samplers."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self, TypeAlias
 
@@ -13,10 +13,12 @@ from sklearn.utils.validation import check_memory
 
 from cirus._types import Floats
 from cirus.errors import ParameterError
-from cirus.models.weights import weight_argument
 from cirus.sampling.chain import as_sampler
-from cirus.sampling.folds import follow_rows, has_an_entry_a_row, is_foreign, resampled
-from cirus.sampling.roles import roles_as_before
+from cirus.sampling.folds import follow_rows, follows_rows, is_foreign, resampled
+from cirus.tables.encoding import doubtful_roles
+from cirus.tables.frames import wrap
+from cirus.tables.schema import Schema, settled_roles
+from cirus.training.weights import declines_weights, weight_argument
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -53,7 +55,8 @@ class Pipeline(pipeline.Pipeline):
         Transformers and samplers in any order, and then any estimator. A list of samplers is a chain.
     transform_input : list of str or None, default=None
         Arguments of `fit`, such as a validation set, to pass through the transformers before the step that takes
-        them. They are not resampled. It needs metadata routing.
+        them. They are not resampled. It needs metadata routing. None is scikit-learn's default, which
+        from 1.10 is `X_val`.
     memory : str, joblib.Memory or None, default=None
         Where to cache the fitted transformers and samplers.
     verbose : bool, default=False
@@ -126,7 +129,7 @@ class Pipeline(pipeline.Pipeline):
         """Fit, and return the rows and labels of a pipeline that ends in a sampler, and if asked the needed weights."""
         with self._last_step("fit", X, y, params) as (last, X, y, arguments, weights):
             if not _is_skipped(last):
-                _, X, y, own = _resample(last, X, y, arguments, X)
+                _, X, y, own = _resample(last, X, y, arguments, Schema({}))
                 weights = _combined(last, weights, own)
         if return_weights:
             return X, y, np.ones(len(y)) if weights is None else weights
@@ -151,15 +154,15 @@ class Pipeline(pipeline.Pipeline):
         """Fit the other steps, and give the last with its rows, labels, arguments and needed weights."""
         self._check_steps()
         memory, arguments, weights = check_memory(self.memory), self._arguments(method, params), None
-        unsampled = X
+        roles = Schema({})
         for at, (name, step) in enumerate(self.steps[:-1]):
             own = arguments.pop(name)
             # A cache is keyed by the step, so what it is given must be unfitted.
             step = step if getattr(memory, "location", "") is None or _is_skipped(step) else clone(step)
             with self._timed(at):
                 if _is_sampler(step):
-                    n_rows = len(y)
-                    step, X, y, needed = memory.cache(_resample)(step, X, y, own, unsampled)
+                    n_rows, roles = len(y), Schema({**_roles_of(X), **roles})
+                    step, X, y, needed = memory.cache(_resample)(step, X, y, own, roles)
                     weights = _combined(step, weights, needed)
                     self._resample_arguments(arguments, step, n_rows)
                 elif not _is_skipped(step):
@@ -167,15 +170,20 @@ class Pipeline(pipeline.Pipeline):
                         step, X, y, _with_weights(step, own, weights, required=False)
                     )
                     self._transform_arguments(arguments, step)
-                    unsampled = X
             self.steps[at] = name, step
         name, last = self.steps[-1]
-        with self._timed(-1), roles_as_before(last, X, unsampled):
+        with self._timed(-1), settled_roles(roles):
             yield last, X, y, arguments[name], weights
 
     def _check_steps(self) -> None:
         self._validate_params()
         self.steps = [(name, as_sampler(step) if isinstance(step, list) else step) for name, step in self.steps]
+        names = [name for name, _ in self.steps]
+        for name in names:
+            if names.count(name) > 1 or "__" in name or name in self.get_params(deep=False):
+                raise ValueError(
+                    f"a step cannot be named {name!r}; each needs its own name, without __, that is no parameter"
+                )
         for name, step in self.steps[:-1]:
             if _is_sampler(step) and hasattr(step, "transform"):
                 raise TypeError(
@@ -183,8 +191,12 @@ class Pipeline(pipeline.Pipeline):
                 )
             if isinstance(step, pipeline.Pipeline) and any(_is_sampler(inner) for _, inner in step.steps):
                 raise TypeError(f"step {name!r} is a pipeline with a sampler; put its steps in this one")
-        # scikit-learn checks the names and the other steps.
-        pipeline.Pipeline([(name, None if _is_sampler(step) else step) for name, step in self.steps])._validate_steps()
+            transforms = hasattr(step, "transform") and (hasattr(step, "fit") or hasattr(step, "fit_transform"))
+            if not (transforms or _is_sampler(step) or _is_skipped(step)):
+                raise TypeError(f"step {name!r} must be a transformer or a sampler, which {step!r} is not")
+        last = self.steps[-1][1]
+        if not (hasattr(last, "fit") or _is_skipped(last)):
+            raise TypeError(f"the last step must have fit, or be 'passthrough', unlike {last!r}")
 
     def _arguments(self, method: str, params: dict[str, Any]) -> Arguments:
         arguments: Arguments = {name: {} for name, _ in self.steps}
@@ -194,7 +206,7 @@ class Pipeline(pipeline.Pipeline):
                 for callee in ("fit", "fit_transform", "fit_predict", "fit_resample"):
                     own |= routed.get(name, {}).get(callee, {})
             return arguments
-        if self.transform_input is not None:
+        if self.transform_input:
             raise ParameterError("transform_input needs sklearn.set_config(enable_metadata_routing=True)")
         for key, value in params.items():
             name, _, parameter = key.partition("__")
@@ -206,17 +218,20 @@ class Pipeline(pipeline.Pipeline):
             arguments[name][parameter] = value
         return arguments
 
+    def _transformed_arguments(self) -> Sequence[str]:
+        if self.transform_input is not None or not get_config()["enable_metadata_routing"]:
+            return self.transform_input or ()
+        return pipeline.Pipeline([]).transform_input or ()
+
     def _resample_arguments(self, arguments: Arguments, sampler: Any, n_rows: int) -> None:
         for own in arguments.values():
             for name, value in own.items():
-                # A validation set may happen to have as many rows as the table.
-                held_out = name in (self.transform_input or ()) or name.endswith("_val")
-                if not held_out and has_an_entry_a_row(value, n_rows):
+                if name not in self._transformed_arguments() and follows_rows(name, value, n_rows):
                     own[name] = follow_rows(sampler, name, value)
 
     def _transform_arguments(self, arguments: Arguments, transformer: Any) -> None:
         for own in arguments.values():
-            for name in own.keys() & set(self.transform_input or ()):
+            for name in own.keys() & set(self._transformed_arguments()):
                 value = own[name]
                 own[name] = (
                     tuple(map(transformer.transform, value))
@@ -234,15 +249,21 @@ class Pipeline(pipeline.Pipeline):
 
 
 def _resample(
-    sampler: Any, X: Any, y: Any, arguments: dict[str, Any], unsampled: Any
+    sampler: Any, X: Any, y: Any, arguments: dict[str, Any], roles: Schema
 ) -> tuple[Any, Any, Any, Floats | None]:
     if not arguments:
-        with roles_as_before(sampler, X, unsampled):
+        with settled_roles(roles):
             return sampler, *resampled(sampler, X, y)
     if not is_foreign(sampler):
         raise ParameterError(f"{type(sampler).__name__} takes no argument {next(iter(arguments))} when it is fitted")
     X, y = sampler.fit_resample(X, y, **arguments)
     return sampler, X, y, None
+
+
+def _roles_of(X: Any) -> Schema:
+    """Those that resampling could change. Only names make such roles."""
+    has_names = hasattr(X, "columns") or (isinstance(X, list) and len(X) > 0 and isinstance(X[0], dict))
+    return doubtful_roles(wrap(X)) if has_names else Schema({})
 
 
 def _fit_transform(transformer: Any, X: Any, y: Any, arguments: dict[str, Any]) -> tuple[Any, Any]:
@@ -267,7 +288,9 @@ def _with_weights(step: Any, arguments: dict[str, Any], weights: Floats | None, 
             f"a sampler's rows are biased without their weights, and {type(step).__name__} does not take "
             "sample_weight; use another model or sampler"
         )
-    return arguments if name is None else arguments | {name: weights * np.asarray(arguments.get(name, 1.0))}
+    if name is None or (not required and declines_weights(step)):
+        return arguments
+    return arguments | {name: weights if arguments.get(name) is None else weights * np.asarray(arguments[name])}
 
 
 def _refuse_to_drop(weights: Floats | None) -> None:

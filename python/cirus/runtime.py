@@ -110,6 +110,13 @@ class Runtime:
             yield self.runner(cells, progress)
 
 
+class Inline(Runtime):
+    """For short steps in a thread that is already one of several."""
+
+    def runner(self, cells: float, progress: Progress | None = None) -> _core.Runner:
+        return INLINE
+
+
 def _left_in_cgroups() -> Iterator[int]:
     """What is left under each memory limit of this process's cgroup and those above it."""
     lines = OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []

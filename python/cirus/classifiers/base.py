@@ -11,13 +11,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cirus._types import Array, Floats
-from cirus.errors import TableError
 from cirus.runtime import Runtime, require_memory
 from cirus.search import fit_space
-from cirus.search.distances import Metric
+from cirus.search.distances import Metric, built_in
 from cirus.search.space import Space
-from cirus.tables.frames import Frame, as_frame, record_features
+from cirus.tables.conforming import prototype_of
+from cirus.tables.frames import Frame, record_features
 from cirus.tables.labels import Labels, read_labels
+from cirus.tables.later import FittedTable, later_frame
 
 
 def read_classes(y: Any, n_rows: int) -> tuple[Labels, Array]:
@@ -31,16 +32,6 @@ def read_classes(y: Any, n_rows: int) -> tuple[Labels, Array]:
     return labels, labels.array().astype(dtype) if keeps_dtype else labels.array()
 
 
-def require_same_width(estimator: Any, frame: Frame) -> None:
-    """Columns without names are known only by their positions."""
-    by_name = frame.named and hasattr(estimator, "feature_names_in_")
-    if not by_name and len(frame.names) != estimator.n_features_in_:
-        raise TableError(
-            f"X has {len(frame.names)} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input"
-        )
-
-
 class OnSpace(BaseEstimator):
     metric: Metric
     n_jobs: int | None
@@ -49,13 +40,22 @@ class OnSpace(BaseEstimator):
     def _fit_space(self, frame: Frame, labels: Labels | None, metric: Metric) -> None:
         self._space = fit_space(frame, metric, labels, Runtime(self.n_jobs, self.progress), closed=False)
         self.schema_ = self._space.schema
+        # The space encodes the columns, but the user's own distance needs them all, in their order.
+        prototype = prototype_of(frame) if callable(metric) and built_in(metric) is None else None
+        self._table = FittedTable(
+            frame.names, frame.named and metric != "precomputed", range(len(frame.names)), None, None, prototype
+        )
         record_features(self, frame)
 
-    def _place(self, X: Any) -> Space:
+    def _place(self, X: Any) -> Space | None:
+        """Later rows, unless there are none."""
         check_is_fitted(self)
-        frame = as_frame(X)
-        require_same_width(self, frame)
-        return self._space.place(frame).using(Runtime(self.n_jobs, self.progress))
+        frame = later_frame(X)
+        if frame.n_rows == 0:
+            return None
+        return self._space.place(self._table.matched(frame, type(self).__name__)).using(
+            Runtime(self.n_jobs, self.progress)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -73,6 +73,8 @@ class Classifier(ClassifierMixin, OnSpace):
 
     def _scored(self, X: Any) -> tuple[Array, Floats]:
         queries = self._place(X)
+        if queries is None:
+            return np.empty(0, int), np.empty((0, len(self.classes_)))
         size = 48.0 * queries.n_rows * len(self.classes_)
         require_memory(size, f"a score for {queries.n_rows:,} rows in each class", "pass fewer rows at a time")
         return self._decide(queries)

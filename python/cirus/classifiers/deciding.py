@@ -1,57 +1,69 @@
-"""What `ResampledClassifier` and the hardness ensemble share: their classes, weights and decisions."""
+"""What `ResampledClassifier` and the hardness ensemble share as scikit-learn estimators."""
 
-from abc import ABC, abstractmethod
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
-from cirus._types import Array, Floats
-from cirus.classifiers.base import read_classes
-from cirus.classifiers.decisions import Goal, decide, read_rule
-from cirus.errors import LabelError, Option, ParameterError, suggest
-from cirus.models.fitting import holds, unfitted
-from cirus.models.weights import checked_weights
+from cirus._types import Array
+from cirus.docstrings import completed
+from cirus.model.decisions import Goal, positive_code, read_rule
+from cirus.model.interface import Deciding
+from cirus.model.model import Model
+from cirus.model.shapley import draw_background
+from cirus.tables.frames import Frame, record_features
 from cirus.tables.labels import Labels
+from cirus.training.copying import holds, unfitted
+from cirus.training.dataset import Dataset
 
 
-def positive_code(labels: Labels, positive: Any) -> int:
-    """The class that is looked for: the stated one, or else the smallest, and of those the last."""
-    if positive is None:
-        return labels.smallest[-1]
-    if positive not in labels.classes:
-        option = Option("positive", positive)
-        raise LabelError(f"{option} is not one of the classes; {suggest(positive, labels.classes)}", options=[option])
-    return labels.classes.index(positive)
+class DecidingClassifier(Deciding, ClassifierMixin, BaseEstimator):
+    """The base of the two classifiers.
 
+    Parameters
+    ----------
+    decisions : str, float or dict, default="probable"
+        What `predict` gives: the "probable" class; the "balanced" choice, which divides by the class rates first; the
+        positive class from a threshold up; the threshold that meets ``{"precision": p}``, ``{"recall": r}`` or
+        ``{"flagged": share}`` on held-out rows; or the least of ``{"costs": matrix}``, with true classes in its rows.
+    positive : label, optional
+        The class that a threshold is for. The default is the smallest.
+    order_by : name or position, optional
+        A column of dates or numbers, which is not a feature. Calibration and thresholds then come from rows that are
+        later than those trained on.
 
-class DecidingClassifier(ClassifierMixin, BaseEstimator, ABC):
-    decisions: Any
-    positive: Any
+    Attributes
+    ----------
+    classes_, class_rates_ : ndarray
+        The classes, and their shares of the training rows.
+    threshold_ : float or None
+        The threshold that `predict` uses, if `decisions` has or sets one.
+    schema_ : Schema
+        The role of each column.
+    group_column_ : name or None
+        The column that was taken as `groups` without being named.
+    """
 
-    @abstractmethod
-    def predict_proba(self, X: Any) -> Floats: ...
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.__doc__ = completed(cls)
 
-    def _read_classes(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Labels, Floats]:
-        labels, self.classes_ = read_classes(y, n_rows)
+    def _fitted(self) -> Model:
+        check_is_fitted(self, "_model")
+        return self._model
+
+    def _goal_and_positive(self, labels: Labels, classes: Array) -> tuple[Goal | None, int]:
         labels.require_two_classes()
-        weights = checked_weights(sample_weight, n_rows)
-        self.class_rates_ = self._modelled_rates = np.bincount(labels.codes, weights) / weights.sum()
-        self._positive = positive_code(labels, self.positive)
-        rule = read_rule(self.decisions, len(labels.classes))
-        self._goal = rule if isinstance(rule, Goal) else None
-        self.threshold_ = rule if isinstance(rule, float) else None
-        return labels, weights
+        rule = read_rule(self.decisions, len(classes))
+        return rule if isinstance(rule, Goal) else None, positive_code(classes, self.positive, labels.smallest[-1])
 
-    def predict(self, X: Any) -> Array:
-        """Each row's class, by `decisions`."""
-        shares = self.predict_proba(X)
-        rule = read_rule(self.decisions, len(self.classes_))
-        if isinstance(rule, Goal):
-            if rule != self._goal or self.threshold_ is None:
-                raise ParameterError(f"decisions={self.decisions!r} is met on held-out rows in fit, so fit again")
-            rule = self.threshold_
-        return self.classes_[decide(rule, shares, self._modelled_rates, self._positive)]
+    def _keep(self, model: Model, frame: Frame, data: Dataset) -> Self:
+        if model.table.prototype is None:
+            model.background = draw_background(data.batch.encoded, data.weights)
+        self._model, self.classes_, self.class_rates_ = model, model.classes, data.rates
+        self.group_column_ = data.group_column
+        record_features(self, frame)
+        return self
 
     def __sklearn_clone__(self) -> Self:
         return unfitted(self) if holds(self, "catboost") else super().__sklearn_clone__()

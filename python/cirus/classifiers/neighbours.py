@@ -39,7 +39,10 @@ class _Neighbours(OnSpace):
         wanted = self.n_neighbors if n_neighbors is None else n_neighbors
         available = self._space.n_rows - 1 if X is None else self._space.n_rows
         k = neighbour_count("n_neighbors", wanted, available, "rows to choose from")
-        distances, rows = self._index.search(None if X is None else self._place(X)).nearest(k)
+        queries = None if X is None else self._place(X)
+        if X is not None and queries is None:
+            return (np.empty((0, k)), np.empty((0, k), int)) if return_distance else np.empty((0, k), int)
+        distances, rows = self._index.search(queries).nearest(k)
         return (distances, rows) if return_distance else rows
 
 

@@ -1,7 +1,7 @@
 """A model that is fitted on resampled rows, and still predicts the original class rates."""
 
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,28 +11,37 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import has_fit_parameter
 
-from cirus._types import Floats, Ints
-from cirus.classifiers.calibration import Calibration, probabilities
-from cirus.classifiers.columns import roles_without, without
+from cirus._types import Array, Floats
+from cirus.classifiers.base import read_classes
+from cirus.classifiers.cnac import CNAC
 from cirus.classifiers.deciding import DecidingClassifier
-from cirus.classifiers.folds import Folds, make_folds
-from cirus.classifiers.named import named_model
-from cirus.classifiers.rehearsal import Rehearsal
-from cirus.classifiers.training import Sample, Trained, read_sampler, train
-from cirus.errors import CirusWarning, LabelError, MetricError, ParameterError, quote, suggest, warn
-from cirus.models import fitting
-from cirus.models.adapting import adapted
-from cirus.models.weights import weight_arguments
-from cirus.options import as_names, one_of, random_stream, whole_number
+from cirus.classifiers.neighbours import KNeighborsClassifier
+from cirus.errors import LabelError, MetricError, ParameterError, quote, suggest
+from cirus.model.chances import Corrected
+from cirus.model.interface import PlainModel
+from cirus.model.model import Model
+from cirus.model.predictors import Blend, OnTable
+from cirus.options import one_of, random_stream, whole_number
 from cirus.sampling import Sampler
-from cirus.sampling.folds import has_an_entry_a_row
-from cirus.sampling.roles import with_roles_in
-from cirus.search.distances import built_in
-from cirus.tables.frames import Frame, as_frame, record_features
-from cirus.tables.labels import Labels, read_labels, take_rows
+from cirus.sampling.folds import move_columns, read_sampler
+from cirus.sampling.roles import metric_for
+from cirus.search.distances import Metric, built_in
+from cirus.tables.conforming import prototype_of
+from cirus.tables.frames import Frame, as_frame
+from cirus.tables.labels import Labels
+from cirus.tables.schema import Roles, settled_roles
+from cirus.training.copying import unfitted
+from cirus.training.dataset import Dataset, Reading, read_dataset
+from cirus.training.foreign import needs_a_matrix, with_stated_categories
+from cirus.training.learners import BY_NAME
+from cirus.training.options import options_of
+from cirus.training.resampling import Resampling
+from cirus.training.weights import checked_weights, weight_arguments
 
+_ON_A_DISTANCE = {"knn": KNeighborsClassifier, "cnac": CNAC}
+MODELS = (*BY_NAME, *_ON_A_DISTANCE)
 _KEPT_IN_A_PICKLE = ("sampling_strategy_", "schema_", "n_features_in_", "feature_names_in_")
 
 
@@ -50,15 +59,9 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         Also run the sampler and the model on `cv` folds, and fit a sigmoid to the rows that each left out.
     cv : int or splitter, default=3
         The folds for calibration, and for a goal in `decisions`.
-    decisions : str, float or dict, default="probable"
-        What `predict` gives: the "probable" class; the "balanced" choice, which divides by the class rates first; the
-        positive class from a threshold up; the threshold that meets ``{"precision": p}``, ``{"recall": r}`` or
-        ``{"flagged": share}`` on held-out rows; or the least of ``{"costs": matrix}``, with true classes in its rows.
-    positive : label, optional
-        The class that a threshold is for. The default is the smallest.
     class_weight : "balanced" or dict, optional
-        A dictionary multiplies `sample_weight` by a weight for each class, so probabilities follow it. "balanced" makes
-        the classes count equally in training only, as a sampler would, so calibration undoes it.
+        A dictionary multiplies `sample_weight` by a weight for each class, so probabilities follow it, but goals do
+        not. "balanced" makes the classes count equally in training only, as a sampler would, so calibration undoes it.
     correction : {"auto", "weights", "offsets"}, default="auto"
         How `HardnessSampler`'s draw is undone: by weights in training, or by its pilot's offsets in prediction.
         "auto" takes offsets for gradient boosting that has no constraints and sees every column that the pilot does.
@@ -68,6 +71,9 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         Columns that neither the sampler nor the model sees.
     random_state : int, RandomState or None, default=0
         Seeds the folds, and a sampler that is given by name.
+    n_jobs : int or None, default=None
+        The number of threads, for a model or sampler that is given by name. None means every core.
+    {shared parameters}
 
     Attributes
     ----------
@@ -77,10 +83,7 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         The fitted sampler. Its attributes with an entry for each row are left out of a pickle.
     correction_ : {"weights", "offsets", None}
         How the draw was undone, if it had to be.
-    classes_, class_rates_ : ndarray
-        The classes, and their shares of the training rows.
-    threshold_ : float or None
-        The threshold, if `decisions` has or sets one.
+    {shared attributes}
 
     Examples
     --------
@@ -105,8 +108,11 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         correction: str = "auto",
         metric: Any = None,
         ignore: Any = None,
+        order_by: Hashable = None,
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
+        self.order_by, self.n_jobs = order_by, n_jobs
         self.estimator, self.sampler, self.calibrate, self.cv = estimator, sampler, calibrate, cv
         self.decisions, self.positive, self.class_weight = decisions, positive, class_weight
         self.correction, self.metric, self.ignore, self.random_state = correction, metric, ignore, random_state
@@ -115,113 +121,100 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         """Fit to a table.
 
         `sample_weight`, and any other argument with an entry for each row, follows its rows to the model's `fit`.
-        `groups` stay together in the folds.
+        `groups` stay together in the folds: a value for each row, or the name of a column that is then no feature.
+        `groups=False` stops a column from being taken for them.
         """
         if not isinstance(self.class_weight, Mapping):
             one_of("class_weight", self.class_weight, (None, "balanced"))
         one_of("correction", self.correction, ("auto", "weights", "offsets"))
         if isinstance(self.cv, Integral):
             whole_number("cv", self.cv, 2)
-        whole = as_frame(X)
+        frame, random = as_frame(X), random_stream(self.random_state)
+        labels, classes = read_classes(y, frame.n_rows)
+        goal, positive = self._goal_and_positive(labels, classes)
+        counts = weights = checked_weights(sample_weight, frame.n_rows)
         if isinstance(self.class_weight, Mapping):
-            sample_weight = _by_class(self.class_weight, read_labels(y, whole.n_rows), sample_weight)
-        labels, weights = self._read_classes(y, sample_weight, whole.n_rows)
-        balanced = self.class_weight == "balanced"
-        self._ignored = {whole.position(name, "ignore=") for name in as_names(self.ignore)}
-        self._ignored_names = {whole.names[at] for at in self._ignored} if whole.named else set()
-        frame, (model, sampler) = without(whole, self._ignored), self._parts(whole)
-        arguments = self._model_arguments(model, None if sample_weight is None else weights, params)
+            sample_weight = weights = checked_weights(counts * _by_class(self.class_weight, labels), frame.n_rows)
 
-        def train_on(rows: Ints) -> tuple[Trained, Sample]:
-            table = frame.native if len(rows) == frame.n_rows else frame.take(rows)
-            sample = Sample.draw(sampler, labels, rows, table, self.classes_[labels.codes[rows]])
-            own = {
-                name: sample.follow(name, take_rows(value, rows)) if has_an_entry_a_row(value, frame.n_rows) else value
-                for name, value in arguments.items()
-            }
-            return train(fitting.prepared(model), sample, labels.classes, own, self.correction, balanced), sample
+        data, metric = self._read(frame, labels, weights, params)
+        estimator, sampler = self._parts(frame, data, metric)
+        arguments = self._model_arguments(estimator, None if sample_weight is None else weights, params)
+        is_balanced = self.class_weight == "balanced"
+        spec = Resampling(
+            estimator, arguments, sampler, self.correction, is_balanced, self.calibrate, positive, self._runtime()
+        )
+        with settled_roles(data.roles):
+            final, link, cut = spec.train(data, np.arange(data.n_rows), 0), None, None
+            if self.calibrate or goal is not None:
+                link, cut = spec.calibrate(final, data, self.cv, goal, counts, random)
 
-        self._trained, sample = train_on(np.arange(frame.n_rows))
-        self.estimator_, self.sampler_ = self._trained.model, sample.sampler
-        self.calibration_: Calibration | None = None
-        self.correction_ = None
-        if sample.weights is not None:
-            self.correction_ = "weights" if self._trained.offsets is None else "offsets"
-        if not self.calibrate:
-            self._modelled_rates = self._trained.rates
-        if self.calibrate or self._goal is not None:
-            self._rehearse(lambda rows: train_on(rows)[0], frame, labels, weights, params.get("groups"))
-        record_features(self, whole)
-        return self
+        is_on_arrays = isinstance(final.scorer, Blend) or (
+            isinstance(final.scorer, Corrected) and final.scorer.shares_rows
+        )
+        table = replace(data.table, prototype=None) if is_on_arrays else data.table
+        if _warns_by_itself(estimator):
+            table.usual = None
+        as_trained = final.scorer.scorer if isinstance(final.scorer, Corrected) else final.scorer
+        alone = Model(table, classes, as_trained, None, final.rates, labels.smallest[-1])
+        self.estimator_ = PlainModel(alone) if final.estimator is None else final.estimator
+        self.sampler_, self.correction_ = final.sampler, final.correction
+        self._sample_counts, self._sampling_seconds = final.sample_counts, final.sampling_seconds
+        rates = data.rates if self.calibrate else final.rates
+        return self._keep(replace(alone, scorer=final.scorer, link=link, rates=rates, cut=cut), frame, data)
 
-    def _parts(self, whole: Frame) -> tuple[Any, Any]:
-        """The model and the sampler, with what a name leaves open filled in."""
-        sampler = fitting.unfitted(read_sampler(self.sampler))
+    def _read(self, frame: Frame, labels: Labels, weights: Floats, params: dict[str, Any]) -> tuple[Dataset, Metric]:
+        """The table, and the metric for whatever is given by name."""
+        sampler = read_sampler(self.sampler)
         metric = self.metric or (sampler.metric if isinstance(sampler, Sampler) else "heom")
         if "precomputed" in (metric, getattr(sampler, "metric", None)):
             raise MetricError('ResampledClassifier needs the features, so it cannot use metric="precomputed"')
-        if isinstance(sampler, Sampler):
-            if isinstance(self.sampler, str | list | tuple):
-                sampler.metric, sampler.random_state = metric, self.random_state
-            sampler.metric = roles_without(sampler.metric, whole, self._ignored)
-        if not isinstance(self.estimator, str) and fitting.library(self.estimator) is None:
-            return self.estimator, sampler
-        metric = roles_without(with_roles_in(metric, whole), whole, self._ignored)
-        if isinstance(self.estimator, str):
-            return named_model(self.estimator, metric), sampler
-        return adapted(self.estimator, without(whole, self._ignored), built_in(metric)), sampler
+        if isinstance(self.estimator, str) and self.estimator not in MODELS:
+            raise ParameterError(f"unknown classifier {self.estimator!r}; {suggest(self.estimator, MODELS)}")
+        roles, is_encoded = built_in(metric) or Roles(), self.estimator in BY_NAME
+        if needs_a_matrix(self.estimator, frame, params):
+            roles, is_encoded = with_stated_categories(roles, self.estimator, params, frame), True
+        reading = Reading(roles, self.ignore, params.get("groups"), self.order_by, is_for_estimator=not is_encoded)
+        data = read_dataset(frame, labels, weights, reading, self._runtime())
+        data.table.prototype = prototype_of(data.batch.table)
+        return data, metric
+
+    def _parts(self, frame: Frame, data: Dataset, metric: Metric) -> tuple[Any, Any]:
+        """The model and the sampler for the visible columns, with what a name leaves open filled in."""
+        estimator, sampler, visible = self.estimator, unfitted(read_sampler(self.sampler)), data.table.visible
+        if isinstance(self.sampler, str | list | tuple) and sampler is not None:
+            sampler.set_params(metric=metric, random_state=self.random_state, n_jobs=self.n_jobs)
+        if isinstance(estimator, str) and estimator in _ON_A_DISTANCE:
+            estimator = _ON_A_DISTANCE[estimator](metric=metric_for(metric, frame, visible), n_jobs=self.n_jobs)
+        if data.table.hidden:
+            move_columns(sampler, frame, visible, keeps_names=True)
+        return estimator, sampler
 
     def _model_arguments(self, model: Any, weights: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
-        if get_config()["enable_metadata_routing"] and not isinstance(self.estimator, str):
-            stated = params if weights is None else params | {"sample_weight": weights}
-            return dict(process_routing(self, "fit", **stated).estimator.fit)
-        if not (has_fit_parameter(model, "groups") or hasattr(model, "cv")):
+        groups = params.get("groups")
+        if isinstance(groups, str | int) or not (has_fit_parameter(model, "groups") or hasattr(model, "cv")):
             params = {name: value for name, value in params.items() if name != "groups"}
+        stated = params if weights is None else params | {"sample_weight": weights}
+        if isinstance(model, str):
+            if params:
+                raise ParameterError(f"the model {quote(model)} takes no argument {next(iter(params))}")
+            return stated
+        if get_config()["enable_metadata_routing"] and not isinstance(self.estimator, str):
+            return dict(process_routing(self, "fit", **stated).estimator.fit)
         return params | weight_arguments(model, weights)
 
-    def _rehearse(
-        self, train_on: Callable[[Ints], Trained], frame: Frame, labels: Labels, weights: Floats, groups: Any
-    ) -> None:
-        """Repeat the training on folds, and take the calibration and the threshold from their held-out rows."""
-        rehearsal = Rehearsal(frame, labels, weights, random_stream(self.random_state), self._goal is not None)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", CirusWarning)  # The final fit has already given them.
-                for rows, held_out in self._folds(labels, groups):
-                    rehearsal.add(train_on(rows), rows, held_out)
-        except ParameterError as error:
-            # The whole table was fine, so a fold had too few rows.
-            if self._goal is not None:
-                raise ParameterError(f"decisions={self.decisions!r} needs held-out rows, but {error}") from None
-            warn(f"cannot calibrate on folds ({error}), so probabilities are only shifted to the class rates")
-            shown = np.where(self._trained.rates > 0, self._trained.rates, 1)
-            self.calibration_ = Calibration(np.ones(1), np.log((self.class_rates_ + 1e-12) / shown))
-            return
-        self.calibration_, threshold = rehearsal.conclude(self._trained, self.calibrate, self._goal, self._positive)
-        if self._goal is not None:
-            self.threshold_ = threshold
-
-    def _folds(self, labels: Labels, groups: Any) -> Folds:
-        least = labels.smallest[0]
-        if isinstance(self.cv, Integral) and labels.counts[least] < self.cv:
-            size = labels.counts[least]
-            raise ParameterError(f"class {labels.name(least)} has {size} rows, too few for {self.cv} folds")
-        folds = make_folds(labels, self.cv, groups, random_stream(self.random_state))
-        for rows, _ in folds:
-            counts = labels.take(rows).counts
-            if not counts.all():
-                raise ParameterError(f"a fold has no row of class {labels.name(int(counts.argmin()))}")
-        return folds
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Probabilities on the original class rates; with `calibrate=False`, the model's own."""
-        check_is_fitted(self)
-        if self._ignored:
-            frame, dropped = as_frame(X), self._ignored
-            if frame.named and self._ignored_names:
-                dropped = {at for at, name in enumerate(frame.names) if name in self._ignored_names}
-            X = without(frame, dropped).native
-        return probabilities(*self._trained.scores(X), self.calibration_)
+    def predict(self, X: Any) -> Array:
+        """Each row's class, by `decisions`. Without calibration, the probable one is what your model predicts."""
+        model = self._fitted()
+        if (
+            model.link is None
+            and isinstance(model.scorer, OnTable)
+            and self.decisions == "probable"
+            and self.threshold_ is None
+        ):
+            batch = model.table.read(X, self._runtime(), type(self).__name__)
+            predicted = np.ravel(self.estimator_.predict(batch.table.native)) if batch.n_rows else np.empty(0)
+            return predicted.astype(self.classes_.dtype)
+        return super().predict(X)
 
     def get_metadata_routing(self) -> MetadataRouter:
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
@@ -233,7 +226,7 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if state.get("sampler_") is not None:
-            state["sampler_"] = fitting.unfitted(self.sampler_)
+            state["sampler_"] = unfitted(self.sampler_)
             vars(state["sampler_"]).update({k: v for k, v in vars(self.sampler_).items() if k in _KEPT_IN_A_PICKLE})
         return state
 
@@ -246,9 +239,14 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         return tags
 
 
-def _by_class(class_weight: Mapping[Any, float], labels: Labels, sample_weight: Any) -> Floats:
+def _warns_by_itself(estimator: Any) -> bool:
+    """Whether it is one of our classifiers, or has one inside, which would give a batch a second warning."""
+    parts = [estimator, *options_of(estimator).values()]
+    return any(type(part).__module__.startswith(("cirus.classifiers", "cirus.ensemble")) for part in parts)
+
+
+def _by_class(class_weight: Mapping[Any, float], labels: Labels) -> Floats:
     for label in class_weight:
         if label not in labels.classes:
             raise LabelError(f"class_weight names {quote(label)}, which is no class; {suggest(label, labels.classes)}")
-    factors = np.array([class_weight.get(label, 1) for label in labels.classes], dtype=float)[labels.codes]
-    return factors if sample_weight is None else factors * np.asarray(sample_weight)
+    return np.array([class_weight.get(label, 1) for label in labels.classes], dtype=float)[labels.codes]

@@ -13,12 +13,13 @@ from cirus.distributed.survey import DIGEST_BYTES, Findings, LevelCounts, Survey
 from cirus.errors import TableError, TooLargeError
 from cirus.tables import arrow
 from cirus.tables.columns import Kind, distinct, refuse_orders
-from cirus.tables.encoding import UNMATCHED, CategoricalColumn, Encoder, read_columns, require_measured
+from cirus.tables.encoding import CategoricalColumn, Encoder, read_columns, require_measured
 from cirus.tables.frames import Frame, wrap
 from cirus.tables.labels import Labels, labels_from_codes
 from cirus.tables.levels import Order, common_order
 from cirus.tables.numeric import NumericColumn
 from cirus.tables.schema import Role, Schema, infer_role
+from cirus.tables.spelling import UNMATCHED
 
 MAX_ROWS = 2**32 - 2
 

@@ -1,21 +1,26 @@
 """Bagging in which each member's rows are balanced."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from joblib import parallel_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 
-from cirus._types import Array, Floats
+from cirus._types import Floats, Ints, Mask
 from cirus.ensemble.balanced import Delegated, OnEncodedRows
-from cirus.models.matrix import threads_for_trees
-from cirus.models.trees import Tree
+from cirus.errors import ParameterError
+from cirus.model.predictors import Estimator
 from cirus.pipeline import Pipeline
 from cirus.runtime import Runtime
-from cirus.sampling.chain import as_sampler
-from cirus.sampling.folds import is_foreign
+from cirus.sampling.folds import move_columns, read_sampler
+from cirus.tables.frames import Frame, as_frame
+from cirus.training.dataset import Dataset
+from cirus.training.options import for_codes, refuse_for_subsets
+from cirus.training.workers import threads_for_trees
 from cirus.under_sampling.random import RandomUnderSampler
 
 
@@ -33,46 +38,55 @@ class _Bagging(OnEncodedRows, ClassifierMixin, BaseEstimator):
     estimators_features_ = Delegated()
 
     def _model(self) -> Any:
-        return Tree() if self.estimator is None else self.estimator
+        return DecisionTreeClassifier() if self.estimator is None else self.estimator
 
     def _fit(self, X: Any, y: Any, sampler: Any, **bagging: Any) -> Self:
+        frame, share = as_frame(X), bagging.get("max_features", 1.0)
+        sees_every_column = isinstance(share, float) and share == 1 and not bagging.get("bootstrap_features")
         # A sampler that reads the features needs each level on an axis of its own.
-        matrix, codes = self._fit_encoding(X, y, self._model(), one_hot=sampler is not None)
-        sampler = RandomUnderSampler(replacement=self.replacement) if sampler is None else sampler
-        self.sampler_ = clone(sampler if is_foreign(sampler) else as_sampler(sampler))
-        strategy = self._member_strategy(self.sampler_._sampling_type)
-        if strategy != "auto":
-            self.sampler_.set_params(sampling_strategy=strategy)
+        matrix, data = self._fit_encoding(frame, y, self._model() if sampler is None else None)
+        self.sampler_ = self._sampler(sampler, frame, data, sees_every_column)
         if not (self.warm_start and hasattr(self, "_ensemble")):
             self._ensemble = BaggingClassifier()
         shared = {name: getattr(self, name) for name in ("n_estimators", "warm_start", "random_state", "verbose")}
-        member = Pipeline([("sampler", self.sampler_), ("classifier", clone(self._model()))])
-        threads = threads_for_trees(Runtime(self.n_jobs), len(codes))
+        member = Pipeline(
+            [("sampler", self.sampler_), ("classifier", self._translated(self._model(), sees_every_column))]
+        )
+        threads = threads_for_trees(Runtime(self.n_jobs), data.n_rows)
         # Trees and the core release the GIL, and processes take seconds to start.
         with parallel_config(backend="threading"):
-            self._ensemble.set_params(estimator=member, n_jobs=threads, **shared, **bagging).fit(matrix, codes)
+            self._ensemble.set_params(estimator=member, n_jobs=threads, **shared, **bagging)
+            self._ensemble.fit(matrix, data.labels.codes.astype(np.int64))
         self._ensemble.set_params(n_jobs=None)
+        if getattr(self, "oob_score", False):
+            rows = matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
+            members = zip(self.estimators_, self.estimators_features_, strict=True)
+            scorers = [partial(self._member_proba, member, rows, columns) for member, columns in members]
+            self._score_out_of_bag(data, zip(self.estimators_samples_, scorers, strict=True))
         return self
+
+    def _sampler(self, given: Any, frame: Frame, data: Dataset, sees_every_column: bool) -> Any:
+        """A copy for the matrix's columns and the classes' positions."""
+        sampler = RandomUnderSampler(replacement=self.replacement) if given is None else clone(read_sampler(given))
+        named = move_columns(sampler, frame, self._sources, keeps_names=False)
+        if named and not sees_every_column:
+            refuse_for_subsets(named[0])
+        sampler.set_params(**for_codes(sampler.get_params(), self.classes_))
+        strategy = self._member_strategy(data.labels, sampler._sampling_type)
+        return sampler if strategy == "auto" else sampler.set_params(sampling_strategy=strategy)
+
+    def _member_proba(self, member: Pipeline, matrix: Any, columns: Ints, rows: Mask) -> Floats:
+        scores = Estimator(member, np.arange(self.n_classes_), 0).scores(matrix[rows][:, columns])
+        return scores if hasattr(member, "predict_proba") else scores == scores.max(axis=1, keepdims=True)
 
     def predict_proba(self, X: Any) -> Floats:
         """The mean of the members' probabilities, which overstate the rare classes."""
-        matrix = self._encode(X)
-        return self._ensemble.predict_proba(matrix)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
-
-    def predict(self, X: Any) -> Array:
-        """The class with the highest mean probability."""
-        codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[codes]
+        return self._scores(lambda matrix: self._ensemble.predict_proba(matrix), X)
 
     @available_if(lambda self: hasattr(self._model(), "decision_function"))
     def decision_function(self, X: Any) -> Floats:
         """The mean of the members' scores."""
-        matrix = self._encode(X)
-        return self._ensemble.decision_function(matrix)
+        return self._scores(lambda matrix: self._ensemble.decision_function(matrix), X)
 
 
 class BalancedBaggingClassifier(_Bagging):
@@ -87,14 +101,9 @@ class BalancedBaggingClassifier(_Bagging):
         The members' model. None is a decision tree.
     n_estimators, max_samples, max_features, bootstrap, bootstrap_features, oob_score, warm_start, verbose
         As in scikit-learn's `BaggingClassifier`.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        The classes' sizes in each member's sample, as for the samplers.
-    replacement : bool, default=False
-        Let a row be drawn twice for a member.
     n_jobs : int or None, default=None
         The number of threads. None means every core.
-    random_state : int, RandomState or None, default=None
-        Makes the result repeatable.
+    {shared parameters}
     sampler : sampler, list or None, default=None
         Balances each member's rows. None is `RandomUnderSampler`. It keeps its own `sampling_strategy` unless ours
         is given, and weights that its rows need go to the model.
@@ -113,12 +122,7 @@ class BalancedBaggingClassifier(_Bagging):
         With `oob_score`, the accuracy on the rows that members did not see.
     oob_decision_function_ : ndarray
         The probabilities for those.
-    classes_ : ndarray
-        The classes.
-    n_classes_, n_features_in_ : int
-        The numbers of classes and of columns.
-    feature_names_in_ : ndarray of str
-        The columns' names, if all are text.
+    {shared attributes}
 
     References
     ----------
@@ -132,9 +136,6 @@ class BalancedBaggingClassifier(_Bagging):
     >>> cirus.BalancedBaggingClassifier(random_state=0).fit(X, y).predict_proba(X).shape
     (500, 2)
     """
-
-    oob_score_ = Delegated()
-    oob_decision_function_ = Delegated()
 
     def __init__(
         self,
@@ -163,7 +164,9 @@ class BalancedBaggingClassifier(_Bagging):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the members."""
-        names = ("max_samples", "max_features", "bootstrap", "bootstrap_features", "oob_score")
+        if self.oob_score and (self.warm_start or not self.bootstrap):
+            raise ParameterError("Out of bag estimates need bootstrap=True and warm_start=False")
+        names = ("max_samples", "max_features", "bootstrap", "bootstrap_features")
         return self._fit(X, y, self.sampler, **{name: getattr(self, name) for name in names})
 
 
@@ -178,14 +181,9 @@ class EasyEnsembleClassifier(_Bagging):
         The members' model. None is `AdaBoostClassifier`.
     warm_start, verbose
         As in scikit-learn's `BaggingClassifier`.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        The classes' sizes in each member's sample, as for the samplers.
-    replacement : bool, default=False
-        Let a row be drawn twice for a member.
     n_jobs : int or None, default=None
         The number of threads. None means every core.
-    random_state : int, RandomState or None, default=None
-        Makes the result repeatable.
+    {shared parameters}
 
     Attributes
     ----------
@@ -195,12 +193,7 @@ class EasyEnsembleClassifier(_Bagging):
         The members.
     estimators_samples_, estimators_features_ : list of ndarray
         Each member's rows before they were balanced, and its encoded columns.
-    classes_ : ndarray
-        The classes.
-    n_classes_, n_features_in_ : int
-        The numbers of classes and of columns.
-    feature_names_in_ : ndarray of str
-        The columns' names, if all are text.
+    {shared attributes}
 
     References
     ----------
@@ -233,7 +226,7 @@ class EasyEnsembleClassifier(_Bagging):
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
     def _model(self) -> Any:
-        return AdaBoostClassifier(Tree(max_depth=1)) if self.estimator is None else self.estimator
+        return AdaBoostClassifier(DecisionTreeClassifier(max_depth=1)) if self.estimator is None else self.estimator
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the members."""

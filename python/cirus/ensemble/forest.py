@@ -1,26 +1,29 @@
 """A random forest in which each tree grows on a balanced random sample."""
 
 import copy
+from collections.abc import Iterator
+from functools import partial, reduce
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.parallel import Parallel, delayed
 
-from cirus._types import Floats, Ints
+from cirus._types import Floats, Ints, Mask
 from cirus.ensemble.balanced import OnEncodedRows
 from cirus.errors import ParameterError, warn
-from cirus.models.matrix import threads_for_trees
-from cirus.models.trees import Tree
-from cirus.models.weights import checked_weights
 from cirus.options import random_stream
 from cirus.pipeline import Pipeline, make_pipeline
 from cirus.runtime import Runtime
+from cirus.tables.frames import as_frame
 from cirus.tables.labels import Labels
+from cirus.training.weights import checked_weights
+from cirus.training.workers import threads_for_trees
 from cirus.under_sampling.random import RandomUnderSampler
 
 
@@ -39,14 +42,9 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
         The size of that second draw, or its share of the sample.
     oob_score : bool or callable, default=False
         Score each row by the trees that did not see it.
-    sampling_strategy : str, float, dict or callable, default="all"
-        The classes' sizes in each tree's sample, as for the samplers.
-    replacement : bool, default=True
-        Let a row be drawn twice for a tree.
     n_jobs : int or None, default=None
         The number of threads. None means every core.
-    random_state : int, RandomState or None, default=None
-        Makes the result repeatable.
+    {shared parameters}
 
     Attributes
     ----------
@@ -64,12 +62,7 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
         The probabilities for those.
     n_outputs_ : int
         Always 1.
-    classes_ : ndarray
-        The classes.
-    n_classes_, n_features_in_ : int
-        The numbers of classes and of columns.
-    feature_names_in_ : ndarray of str
-        The columns' names, if all are text.
+    {shared attributes}
 
     References
     ----------
@@ -136,14 +129,18 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees."""
         self._validate_params()
-        self.estimator_, self.n_outputs_ = Tree(), 1
-        matrix, codes = self._fit_encoding(X, y, self.estimator_)
+        self.n_outputs_, tree = (
+            1,
+            DecisionTreeClassifier(**{name: getattr(self, name) for name in self.estimator_params}),
+        )
+        matrix, data = self._fit_encoding(as_frame(X), y, tree)
+        self.estimator_, codes = self._translated(tree), data.labels.codes
         matrix, weights = _for_trees(matrix), checked_weights(sample_weight, len(codes))
         if self.class_weight not in (None, "balanced_subsample"):
             weights = weights * compute_sample_weight(self.class_weight, self.classes_[codes])
-        strategy = self._member_strategy("under-sampling")
+        strategy = self._member_strategy(data.labels, "under-sampling")
         self.base_sampler_ = RandomUnderSampler(sampling_strategy=strategy, replacement=self.replacement)
-        labels = Labels(list(range(self.n_classes_)), codes.astype(np.uint32))
+        labels = Labels(list(range(self.n_classes_)), codes)
         members = list(zip(self.samplers_, self.estimators_, self._rows, strict=True)) if self._resumes() else []
         if self.n_estimators < len(members):
             raise ParameterError(f"n_estimators={self.n_estimators} must be at least the {len(members)} trees so far")
@@ -159,48 +156,54 @@ class BalancedRandomForestClassifier(OnEncodedRows, RandomForestClassifier):
         self._rows: list[Ints] = [member[2] for member in members]
         self.pipelines_: list[Pipeline] = list(map(make_pipeline, self.samplers_, self.estimators_))
         if self.oob_score:
-            self._score_out_of_bag(matrix, codes)
+            scorers = [partial(_proba_of_rows, tree, matrix) for tree in self.estimators_]
+            self._score_out_of_bag(data, zip(self._rows, scorers, strict=True))
         return self
 
     def _resumes(self) -> bool:
         return self.warm_start and hasattr(self, "estimators_")
 
-    def _grow(self, matrix: Any, labels: Labels, weights: Floats, seed: int) -> tuple[RandomUnderSampler, Tree, Ints]:
+    def _grow(self, matrix: Any, labels: Labels, weights: Floats, seed: int) -> tuple[RandomUnderSampler, Any, Ints]:
         sampler = copy.copy(self.base_sampler_).set_params(random_state=seed).fit(matrix, labels)
         rows = sampler.sample_indices_
         if self.bootstrap:
             wanted = 1.0 if self.max_samples is None else self.max_samples
             size = int(wanted) if isinstance(wanted, Integral) else max(round(wanted * len(rows)), 1)
             rows = np.random.RandomState(seed).choice(rows, size)
-        own = weights[rows]
+        drawn_weights = weights[rows]
         if self.class_weight == "balanced_subsample":
-            own = own * compute_sample_weight("balanced", labels.codes[rows])
+            drawn_weights = drawn_weights * compute_sample_weight("balanced", labels.codes[rows])
         # A row without weight from each class gives every tree the same classes.
         seen = np.append(rows, [members[0] for members in labels.members])
-        own = np.append(own if own.any() else own + 1, np.zeros(self.n_classes_))
-        options = {name: getattr(self, name) for name in self.estimator_params} | {"random_state": seed}
-        return sampler, Tree(**options).fit(matrix[seen], labels.codes[seen].astype(np.int64), own), rows
-
-    def _score_out_of_bag(self, matrix: Any, codes: Ints) -> None:
-        votes = np.zeros((len(codes), self.n_classes_))
-        for tree, rows in zip(self.estimators_, self._rows, strict=True):
-            unseen = np.bincount(rows, minlength=len(codes)) == 0
-            votes[unseen] += tree.predict_proba(matrix)[unseen]
-        totals = votes.sum(axis=1, keepdims=True)
-        scored = totals[:, 0] > 0
-        if not scored.all():
-            warn("Some inputs do not have OOB scores, since every tree saw them; use more trees, or replacement=True")
-        self.oob_decision_function_ = votes / np.maximum(totals, 1e-300)
-        score = self.oob_score if callable(self.oob_score) else accuracy_score
-        self.oob_score_ = score(codes[scored], votes[scored].argmax(axis=1)) if scored.any() else float("nan")
+        seen_weights = np.append(drawn_weights if drawn_weights.any() else drawn_weights + 1, np.zeros(self.n_classes_))
+        tree = copy.copy(self.estimator_).set_params(random_state=seed)
+        return sampler, tree.fit(matrix[seen], labels.codes[seen].astype(np.int64), seen_weights), rows
 
     @property
     def estimators_samples_(self) -> list[Ints]:
         return self._rows
 
-    def _validate_X_predict(self, X: Any) -> Any:
-        """Every method of scikit-learn's forest that takes rows passes them through this."""
-        return _for_trees(self._encode(X))
+    def _by_tree(self, method: str, matrix: Any) -> Iterator[Any]:
+        matrix, threads = _for_trees(matrix), threads_for_trees(Runtime(self.n_jobs), matrix.shape[0])
+        asked = (delayed(getattr(tree, method))(matrix, check_input=False) for tree in self.estimators_)
+        return Parallel(threads, prefer="threads", return_as="generator")(asked)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The mean of the trees' probabilities, which overstate the rare classes."""
+        return self._scores(lambda matrix: reduce(np.add, self._by_tree("predict_proba", matrix)) / len(self), X)
+
+    def apply(self, X: Any) -> Ints:
+        """The leaf that each row ends in, in each tree."""
+        return np.column_stack(list(self._by_tree("apply", self._encode(X))))
+
+    def decision_path(self, X: Any) -> tuple[Any, Ints]:
+        """The nodes that each row passes, with the trees side by side, and the column at which each tree starts."""
+        paths = list(self._by_tree("decision_path", self._encode(X)))
+        return sparse.hstack(paths).tocsr(), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+
+def _proba_of_rows(tree: Any, matrix: Any, rows: Mask) -> Floats:
+    return tree.predict_proba(matrix, check_input=False)[rows]
 
 
 def _for_trees(matrix: Any) -> Any:

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import accuracy_score
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags
 
 from cirus._types import Array, Floats, Ints
 from cirus.ensemble.balanced import Delegated, OnEncodedRows
-from cirus.models.trees import Tree
-from cirus.models.weights import weight_arguments
 from cirus.options import one_of
 from cirus.pipeline import Pipeline, make_pipeline
+from cirus.tables.frames import as_frame
+from cirus.training.weights import weight_arguments
 from cirus.under_sampling.random import RandomUnderSampler
 
 
@@ -54,12 +55,7 @@ class RUSBoostClassifier(OnEncodedRows, ClassifierMixin, BaseEstimator):
         As in scikit-learn's `AdaBoostClassifier`.
     algorithm : {"deprecated", "SAMME"}, default="deprecated"
         Both mean SAMME, the one that scikit-learn has.
-    sampling_strategy : str, float, dict or callable, default="auto"
-        The classes' sizes in each member's sample, as for the samplers.
-    replacement : bool, default=False
-        Let a row be drawn twice for a member.
-    random_state : int, RandomState or None, default=None
-        Makes the result repeatable.
+    {shared parameters}
 
     Attributes
     ----------
@@ -71,12 +67,7 @@ class RUSBoostClassifier(OnEncodedRows, ClassifierMixin, BaseEstimator):
         Each round's weight and error.
     feature_importances_ : ndarray of float
         For trees, the importance of each of the table's columns.
-    classes_ : ndarray
-        The classes.
-    n_classes_, n_features_in_ : int
-        The numbers of classes and of columns.
-    feature_names_in_ : ndarray of str
-        The columns' names, if all are text.
+    {shared attributes}
 
     References
     ----------
@@ -114,37 +105,27 @@ class RUSBoostClassifier(OnEncodedRows, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the rounds."""
         one_of("algorithm", self.algorithm, ("deprecated", "SAMME"))
-        self.estimator_ = Tree(max_depth=1) if self.estimator is None else clone(self.estimator)
-        matrix, codes = self._fit_encoding(X, y, self.estimator_)
-        strategy = self._member_strategy("under-sampling")
+        member = DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator
+        matrix, data = self._fit_encoding(as_frame(X), y, member)
+        self.estimator_, strategy = self._translated(member), self._member_strategy(data.labels, "under-sampling")
         self.base_sampler_ = RandomUnderSampler(sampling_strategy=strategy, replacement=self.replacement)
         self._ensemble = AdaBoostClassifier(
             _Round(self.base_sampler_, self.estimator_),
             n_estimators=self.n_estimators,
             learning_rate=self.learning_rate,
             random_state=self.random_state,
-        ).fit(matrix, codes, sample_weight)
-        self.estimators_ = [own.model for own in self._ensemble.estimators_]
-        self.samplers_ = [own.sampler for own in self._ensemble.estimators_]
+        ).fit(matrix, data.labels.codes.astype(np.int64), sample_weight)
+        self.estimators_ = [member.model for member in self._ensemble.estimators_]
+        self.samplers_ = [member.sampler for member in self._ensemble.estimators_]
         self.pipelines_: list[Pipeline] = list(map(make_pipeline, self.samplers_, self.estimators_))
         return self
 
     def _ask(self, method: str, X: Any) -> Any:
-        matrix = self._encode(X)
-        return getattr(self._ensemble, method)(matrix)
-
-    def predict(self, X: Any) -> Array:
-        """The class with the most weighted votes."""
-        codes = self._ask("predict", X)
-        return self.classes_[codes]
+        return self._scores(lambda matrix: getattr(self._ensemble, method)(matrix), X)
 
     def predict_proba(self, X: Any) -> Floats:
         """The softmax of the weighted votes."""
         return self._ask("predict_proba", X)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return self._ask("predict_log_proba", X)
 
     def decision_function(self, X: Any) -> Floats:
         """The weighted votes."""

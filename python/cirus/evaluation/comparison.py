@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cirus.errors import MissingExtraError, TableError
 from cirus.evaluation import recipe, report, verdict
-from cirus.evaluation.records import Setting, Trial
+from cirus.evaluation.records import Key, Setting, Trial
 from cirus.evaluation.scoreboard import Scoreboard
 from cirus.io.writing import replacing
 from cirus.text import aligned
@@ -42,19 +42,10 @@ class Comparison(Scoreboard):
     """
 
     def __init__(
-        self,
-        trials: list[Trial],
-        settings: dict[str, Setting],
-        measure: str,
-        classifiers: dict[str, Any],
-        samplers: dict[str, Any],
+        self, trials: list[Trial], settings: dict[str, Setting], measure: str, recipes: dict[Key, recipe.Recipe]
     ) -> None:
         super().__init__(trials, settings, measure)
-        self._recipes = {
-            table: recipe.recipe(classifiers[key.classifier], samplers[key.sampler], settings[table], measure)
-            for table in self.tables
-            if (key := self.best(table)) is not None
-        }
+        self._recipes = {table: recipes[key] for table in self.tables if (key := self.best(table)) is not None}
 
     def best_estimator(self, table: str | None = None) -> Any:
         """An unfitted estimator for the recommended combination.

@@ -6,33 +6,49 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.utils.metaestimators import available_if
 
 from cirus import metrics
-from cirus._types import Array, Floats, Ints, Mask
-from cirus.classifiers.training import Trained
+from cirus._types import Floats, Ints, Mask
 from cirus.errors import Option, ParameterError, suggest
 from cirus.evaluation.records import FLAGGED, QUALITIES, Outcome
 from cirus.tables.labels import Labels
 
-CALIBRATION_BINS = 10
+# Even on the scale of log-odds, since a rare class's probabilities crowd near 0.
+CALIBRATION_EDGES = 1 / (1 + np.exp(-np.linspace(-8, 8, 65)))
 
 
 class Predictions(NamedTuple):
-    trained: Trained
+    model: Any
     truth: Labels
-    scores: Floats
-    probable: bool
-    decided: Ints
+    proba: Floats
+    rates: Floats
+    """The class rates that the probabilities stand for."""
+    choices: Labels
     positive: int | None
     """None if each class is positive in turn."""
 
+    @classmethod
+    def of(cls, model: Any, truth: Labels, proba: Floats, choices: Labels, positive: int | None) -> "Predictions":
+        """With a column for every class, even those that the model's training rows lacked."""
+        seen = [truth.classes.index(label) for label in model.classes_.tolist()]
+        every, rates = np.zeros((len(proba), len(truth.classes))), np.zeros(len(truth.classes))
+        every[:, seen], rates[seen] = proba, model._model.rates
+        return cls(model, truth, every, rates, choices, positive)
+
+    @property
+    def are_probabilities(self) -> bool:
+        """An SVM's only rank the rows."""
+        estimator = self.model.estimator
+        return estimator != "svm" and (
+            hasattr(estimator, "predict_proba") or not hasattr(estimator, "decision_function")
+        )
+
 
 def measure(predictions: Predictions, rare: int) -> Outcome:
-    trained, truth, scores, probable, decided, positive_code = predictions
+    _, truth, scores, rates, choices, positive_code = predictions
     classes, outcome = truth.classes, Outcome()
     positive = None if positive_code is None else classes[positive_code]
-    found, choices = outcome.measures, Labels(classes, decided.astype(np.uint32))
+    found = outcome.measures
     found["non_error_rate"] = metrics.non_error_rate(truth, choices)
     found["precision"] = metrics.precision(truth, choices, positive=positive)
     found["f_measure"] = metrics.f_measure(truth, choices, positive=positive)
@@ -41,18 +57,18 @@ def measure(predictions: Predictions, rare: int) -> Outcome:
     found["auc"] = metrics.auc(truth, scores, classes=classes, positive=positive)
     found["average_precision"] = metrics.average_precision(truth, scores, classes=classes, positive=positive)
     outcome.caught = _caught(scores[:, rare], truth.codes == rare)
-    if probable:
+    if predictions.are_probabilities:
         found["brier_score"] = metrics.brier_score(truth, scores, classes=classes, positive=positive)
-        shifted = (scores / np.where(trained.rates > 0, trained.rates, np.inf)).argmax(axis=1)
+        shifted = (scores / np.where(rates > 0, rates, np.inf)).argmax(axis=1)
         found["shifted_non_error_rate"] = metrics.non_error_rate(truth, Labels(classes, shifted.astype(np.uint32)))
         shown = list(range(len(classes))) if positive_code is None else [positive_code]
         outcome.calibration = _calibration(scores[:, shown].ravel(), (truth.codes[:, None] == shown).ravel())
     return outcome
 
 
-def _calibration(shares: Floats, actual: Mask) -> Floats:
-    bins = np.clip((shares * CALIBRATION_BINS).astype(int), 0, CALIBRATION_BINS - 1)
-    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in (None, shares, actual)], dtype=float)
+def _calibration(proba: Floats, actual: Mask) -> Floats:
+    bins, n_bins = np.searchsorted(CALIBRATION_EDGES, proba), len(CALIBRATION_EDGES) + 1
+    return np.array([np.bincount(bins, weights, n_bins) for weights in (None, proba, actual)], dtype=float)
 
 
 def _caught(scores: Floats, actual: Mask) -> Floats:
@@ -75,36 +91,26 @@ def read_measure(measure: Any) -> tuple[str, dict[str, Callable[[Predictions, An
 
 
 def _by_callable(scorer: Any, predictions: Predictions, test: Any) -> float:
-    classes, trained = predictions.truth.plain_array(), predictions.trained
-    model = trained.model if trained.offsets is None else _Replay(classes, *predictions[2:5])
-    return scorer(model, test, classes[predictions.truth.codes])
+    return scorer(predictions.model, test, predictions.truth.plain_array()[predictions.truth.codes])
 
 
 def _by_name(scorer: Any, predictions: Predictions, test: Any) -> float:
     """scikit-learn's named scorers take the label 1 as positive, so that is what the positive class is called."""
-    _, truth, scores, probable, decided, positive = predictions
+    _, truth, proba, _, choices, positive = predictions
     if positive is None:
-        return scorer(_Replay(np.arange(len(truth.classes)), scores, probable, decided), test, truth.codes)
-    own = scores[:, positive]
-    pair = np.column_stack([1 - own if probable else -own, own])
-    replay = _Replay(np.arange(2), pair, probable, (decided == positive).astype(int))
-    return scorer(replay, test, (truth.codes == positive).astype(int))
+        return scorer(_Replay(proba, choices.codes), test, truth.codes)
+    pair = np.column_stack([1 - proba[:, positive], proba[:, positive]])
+    return scorer(_Replay(pair, (choices.codes == positive).astype(int)), test, (truth.codes == positive).astype(int))
 
 
 class _Replay(ClassifierMixin, BaseEstimator):
     """Gives a scorer the predictions that were already made for the test rows."""
 
-    def __init__(self, classes: Array, scores: Floats, probable: bool, decided: Ints) -> None:
-        self.classes, self.scores, self.probable, self.decided = classes, scores, probable, decided
-        self.classes_ = classes
+    def __init__(self, proba: Floats, decided: Ints) -> None:
+        self.proba, self.decided, self.classes_ = proba, decided, np.arange(proba.shape[1])
 
-    def predict(self, X: Any) -> Array:
-        return self.classes[self.decided]
+    def predict(self, X: Any) -> Ints:
+        return self.decided
 
-    @available_if(lambda self: self.probable)
     def predict_proba(self, X: Any) -> Floats:
-        return self.scores
-
-    @available_if(lambda self: not self.probable)
-    def decision_function(self, X: Any) -> Floats:
-        return self.scores[:, 1] - self.scores[:, 0] if len(self.classes) == 2 else self.scores
+        return self.proba

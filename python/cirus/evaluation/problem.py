@@ -4,24 +4,26 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cirus._types import Ints
-from cirus.classifiers.columns import roles_without, without
-from cirus.classifiers.deciding import positive_code
-from cirus.classifiers.folds import Folds
-from cirus.errors import CirusError, ColumnError, LabelError, MetricError, Option, ParameterError, quote
-from cirus.evaluation import splits
+from cirus.errors import CirusError, ColumnError, LabelError, MetricError, quote
 from cirus.evaluation.records import Setting
 from cirus.io import read_table
+from cirus.model.decisions import positive_code
+from cirus.options import whole_number
 from cirus.runtime import Runtime
-from cirus.sampling.roles import reading_options
-from cirus.search.distances import HEOM, Metric, built_in
-from cirus.tables.encoding import fit_encoder
-from cirus.tables.frames import Frame, SparseFrame, as_frame
-from cirus.tables.labels import Labels, read_labels
+from cirus.sampling.roles import metric_for, reading_options
+from cirus.search.distances import Metric, built_in
+from cirus.tables.frames import as_frame
+from cirus.tables.labels import read_labels
+from cirus.tables.schema import Roles
+from cirus.training.dataset import Dataset, Reading, read_dataset
+from cirus.training.folds import Folds, make_folds
+from cirus.training.units import equal_rows
 
 
 class Loaded(NamedTuple):
@@ -55,11 +57,6 @@ class Validation:
     order_by: Hashable | None
     random: "np.random.RandomState"
 
-    def __post_init__(self) -> None:
-        if self.groups is not None and self.order_by is not None:
-            options = [Option("groups"), Option("order_by")]
-            raise ParameterError(f"give either {options[0]} or {options[1]}, not both", options=options)
-
 
 class Problem:
     def __init__(
@@ -69,57 +66,53 @@ class Problem:
             raise MetricError('compare needs the features, so it cannot use metric="precomputed"')
         table, reading = table if isinstance(table, Loaded) else (table, None)
         whole = as_frame(table)
-        stated = {"target": target, "groups": validation.groups, "order_by": validation.order_by}
-        places = {option: whole.position(own, option) for option, own in stated.items() if own is not None}
-        if len(set(places.values())) < len(places):
-            raise ColumnError(f"column {quote(target)} is the target, so it cannot also split the rows", column=target)
-        columns = dict(zip(places, whole.columns(list(places.values())), strict=True))
-        self.name, self.features = name, without(whole, set(places.values()))
-        self.metric = roles_without(metric, whole, set(places.values()))
-        self.labels: Labels = read_labels(columns["target"], whole.n_rows)
+        target_at = whole.position(target, "target")
+
+        def among_features(option: str, column: Hashable) -> Hashable:
+            """How a column is known once the target has been taken out."""
+            if column is None or column is False:
+                return column
+            if (at := whole.position(column, option)) == target_at:
+                raise ColumnError(
+                    f"column {quote(target)} is the target, so it cannot also split the rows", column=target
+                )
+            return whole.names[at] if whole.named else at - (target_at < at)
+
+        groups, order_by = among_features("groups", validation.groups), among_features("order_by", validation.order_by)
+        metric = metric_for(metric, whole, [at for at in range(len(whole.names)) if at != target_at])
+        self.name, self.features = name, whole.without({target_at})
+        self.labels = read_labels(next(whole.columns([target_at])), whole.n_rows)
         self.labels.require_two_classes()
-        self.rare = positive_code(self.labels, positive)
-        self.averaged = positive is None and len(self.labels.classes) > 2
-        self.groups: Ints | None = None
-        if "groups" in columns:
-            self.groups = splits.read_group_column(validation.groups, columns["groups"])
-        self.folds = self._folds(validation, columns.get("order_by"))
+        self.rare = positive_code(self.labels.array(), positive, self.labels.smallest[-1])
+        # The user's own models may read what we cannot, and ours will say what is wrong with it.
+        how = Reading(built_in(metric) or Roles(), None, groups, order_by, is_for_estimator=True)
+        data = read_dataset(self.features, self.labels, np.ones(whole.n_rows), how, Runtime(1))
+        self.folds, self._units = self._folds(data, validation), data.units
+        kinds = equal_rows(data.batch.table, data.batch.rows)
         self.setting = Setting(
-            target=whole.names[places["target"]],
+            target=whole.names[target_at],
             class_sizes=dict(zip(self.labels.classes, self.labels.counts.tolist(), strict=True)),
             rare_class=self.labels.classes[self.rare],
-            averaged=self.averaged,
-            groups=_among_features(whole, places, "groups"),
-            order_by=_among_features(whole, places, "order_by"),
-            metric=roles_without(metric, whole, {places["target"]}),
-            twins=self._twins(),
+            averaged=positive is None and len(self.labels.classes) > 2,
+            groups=groups,
+            found_groups=data.group_column,
+            order_by=order_by,
+            metric=metric,
+            twins=float(np.concatenate([np.isin(kinds[test], kinds[train]) for train, test in self.folds]).mean()),
             reading=reading,
             library=type(table).__module__.partition(".")[0],
         )
 
-    def _folds(self, validation: Validation, times: Any) -> Folds:
-        if times is not None:
-            return splits.forward_folds(self.labels, splits.read_times(validation.order_by, times), validation.cv)
+    def _folds(self, data: Dataset, validation: Validation) -> Folds:
+        is_random = isinstance(validation.cv, Integral | None) and data.times is None
+        repeats = whole_number("repeats", validation.repeats) if is_random else 1
         try:
-            return splits.shuffled_folds(self.labels, self.groups, validation.cv, validation.repeats, validation.random)
+            return [fold for _ in range(repeats) for fold in make_folds(data, validation.cv, validation.random)]
         except CirusError:
             raise
         except ValueError as error:
             raise LabelError(f"table {quote(self.name)} cannot be split into folds: {error}") from None
 
-    def _twins(self) -> float:
-        if isinstance(self.features, SparseFrame):
-            return splits.twin_share(splits.sparse_kinds(self.features.csr), self.folds)
-        try:
-            rows = fit_encoder(self.features, built_in(self.metric) or HEOM(), Runtime(1), keep_levels=False)[1]
-        except CirusError:
-            return 0.0  # A user's own models may still read the table, and ours will say what is wrong with it.
-        return splits.twin_share(splits.kinds(rows), self.folds)
-
-
-def _among_features(whole: Frame, places: dict[str, int], option: str) -> Hashable | None:
-    """How a column is known once the target has been taken out."""
-    if option not in places:
-        return None
-    at = places[option]
-    return whole.names[at] if whole.named else at - (places["target"] < at)
+    def groups_of(self, rows: Ints) -> Any:
+        """What a model is given as `groups` when it is fitted to some rows."""
+        return self._units[rows] if self.setting.has_groups and self._units is not None else self.setting.groups

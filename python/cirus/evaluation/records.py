@@ -71,6 +71,9 @@ class Setting:
     averaged: bool
     """Whether each class is positive in turn."""
     groups: Hashable | None
+    """A column, or False if none is to be taken for groups."""
+    found_groups: Hashable | None
+    """The column that was taken as groups without being named."""
     order_by: Hashable | None
     metric: Any
     twins: float
@@ -79,3 +82,7 @@ class Setting:
     """The code that reads the table, if it came from a file."""
     library: str
     """The package that the table's type comes from."""
+
+    @property
+    def has_groups(self) -> bool:
+        return self.groups is not None and self.groups is not False

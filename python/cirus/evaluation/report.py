@@ -156,7 +156,7 @@ def _method(board: Scoreboard) -> str:
     said = f"Means over {folds} folds, with 95% intervals. Sampling and all fitting saw only each fold's training rows."
     if setting.order_by is not None:
         said += f" Test rows come after them in {quote(setting.order_by)}."
-    if setting.groups is not None:
+    if setting.has_groups:
         said += f" Rows that share a value of {quote(setting.groups)} stay on one side."
     return (
         f"{said} A gain in {board.title()} counts as better or worse where the corrected resampled t-test, with "

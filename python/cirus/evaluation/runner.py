@@ -1,27 +1,28 @@
 """`compare`: every sampler with every classifier, on every fold of every table."""
 
 import os
-import warnings
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from cirus.classifiers.named import MODELS, named_model
-from cirus.classifiers.training import read_sampler
-from cirus.errors import CirusWarning, ParameterError, quote, suggest
+from cirus.classifiers.resampled import MODELS
+from cirus.errors import ParameterError, quote, suggest
 from cirus.evaluation.comparison import Comparison
-from cirus.evaluation.fold import Fold
 from cirus.evaluation.measuring import read_measure
 from cirus.evaluation.problem import Problem, Validation, load
-from cirus.evaluation.recipe import is_ensemble
+from cirus.evaluation.recipe import is_ensemble, recipe
 from cirus.evaluation.records import BASELINE, CLASS_WEIGHTS, ENSEMBLE, Key, Trial
-from cirus.models.weights import weight_argument
+from cirus.evaluation.trial import try_on_fold
 from cirus.options import random_stream
 from cirus.runtime import Progress, Runtime
+from cirus.sampling.folds import read_sampler
 from cirus.sampling.methods import method_name
 from cirus.search.distances import Metric
+from cirus.training.learners import BY_NAME
+from cirus.training.weights import weight_argument
 
 
 def compare(
@@ -62,7 +63,8 @@ def compare(
     repeats : int, default=2
         How often to split anew, where the folds are random.
     groups : name or position, optional
-        A column whose equal values stay in one fold. It is not a feature.
+        A column whose equal values stay in one fold. It is not a feature. By default that is a column which is named as
+        an identifier and whose repeated values each have one class, if there is one; False stops that.
     order_by : name or position, optional
         A column of dates or numbers. Each fold is tested on rows after those it was trained on. It is not a feature.
     positive : label, optional
@@ -72,7 +74,7 @@ def compare(
     measure : str or callable, default="average_precision"
         What decides the verdict: a column of `Comparison.results`, or a scikit-learn scorer or its name.
     random_state : int, RandomState or None, default=0
-        Seeds the folds, and the samplers that are given by name.
+        Seeds the folds, and the samplers and models that are given by name.
     n_jobs : int or None, default=None
         The number of threads, for samplers and models alike. None means every core.
     progress : bool or None, default=None
@@ -106,16 +108,28 @@ def compare(
         if isinstance(table, str | os.PathLike):
             table = load(table, own_target, own_metric, foreign)
         problems.append(Problem(name, table, own_target, own_metric, own_positive, validation))
+    seed = int(random_state if isinstance(random_state, Integral) else random.randint(2**31))
+    recipes = {
+        Key(problem.name, name, method): recipe(model, sampler, problem.setting, measure, seed)
+        for problem in problems
+        for method, sampler in methods.items()
+        for name, model in models.items()
+        if _is_tried(model, sampler)
+    }
+    runs = [
+        (problem, key, number, train, test)
+        for problem in problems
+        for number, (train, test) in enumerate(problem.folds)
+        for key in recipes
+        if key.table == problem.name
+    ]
     trials: list[Trial] = []
-    n_folds = sum(len(problem.folds) for problem in problems)
-    with threadpool_limits(threads), Progress("comparing", n_folds * len(methods), progress, "samples") as bar:
-        for problem in problems:
-            for number, (train, test) in enumerate(problem.folds):
-                fold, seed = Fold(problem, train, test, scorers, threads), int(random.randint(2**31))
-                for method, sampler in methods.items():
-                    trials += _trials(fold, number, method, _sampler(sampler, fold, seed), _paired(sampler, models))
-                    bar.advance(1)
-    return Comparison(trials, {problem.name: problem.setting for problem in problems}, measure, models, methods)
+    with threadpool_limits(threads), Progress("comparing", len(runs), progress, "models") as bar:
+        for problem, key, number, train, test in runs:
+            outcome = try_on_fold(recipes[key], problem, train, test, scorers, threads)
+            trials.append(Trial(key, number, len(train), len(test), outcome))
+            bar.advance(1)
+    return Comparison(trials, {problem.name: problem.setting for problem in problems}, measure, recipes)
 
 
 def _of_table(name: str, value: Any) -> Any:
@@ -124,35 +138,11 @@ def _of_table(name: str, value: Any) -> Any:
     return value[name] if isinstance(value, Mapping) else value
 
 
-def _sampler(given: Any, fold: Fold, seed: int) -> Any:
-    """What was given by name takes the comparison's own settings."""
-    if given == CLASS_WEIGHTS:
-        return given
-    sampler = read_sampler(given)
-    if sampler is not None and isinstance(given, str | list | tuple):
-        sampler.set_params(metric=fold.problem.metric, random_state=seed, n_jobs=fold.n_jobs, progress=False)
-    return sampler
-
-
-def _paired(sampler: Any, models: dict[str, Any]) -> dict[str, Any]:
-    """The models that a sampler is tried with. The ensemble draws its own samples, and some models take no weights."""
-    if sampler is None:
-        return models
-    paired = {name: model for name, model in models.items() if not is_ensemble(model)}
-    if sampler != CLASS_WEIGHTS:
-        return paired
-    built = {name: named_model(model) if isinstance(model, str) else model for name, model in paired.items()}
-    return {name: model for name, model in paired.items() if weight_argument(built[name])}
-
-
-def _trials(fold: Fold, number: int, method: str, sampler: Any, models: dict[str, Any]) -> Iterator[Trial]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        outcomes = list(fold.run(sampler, models)) if models else []
-    said = next((str(own.message) for own in caught if issubclass(own.category, CirusWarning)), None)
-    for classifier, outcome in outcomes:
-        outcome.warning = said
-        yield Trial(Key(fold.problem.name, classifier, method), number, len(fold.train), len(fold.test), outcome)
+def _is_tried(model: Any, sampler: Any) -> bool:
+    """The ensemble draws its own samples, and some models take no weights."""
+    if sampler is None or is_ensemble(model):
+        return sampler is None
+    return sampler != CLASS_WEIGHTS or model in BY_NAME or (not isinstance(model, str) and bool(weight_argument(model)))
 
 
 def _sampler_name(sampler: Any) -> str:

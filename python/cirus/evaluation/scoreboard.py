@@ -195,6 +195,11 @@ class Scoreboard:
         parts = [getattr(trial.outcome, part) for trial in self.trials[key]]
         return None if any(own is None for own in parts) else np.sum(parts, axis=0)
 
+    def _calibration(self, key: Key) -> Floats | None:
+        """A row that was tested in several repeats counts once."""
+        total, n_rows = self._total(key, "calibration"), sum(self.settings[key.table].class_sizes.values())
+        return None if total is None else total / max(self._sizes(key)[1] / n_rows, 1)
+
     def _curve(self, key: Key) -> Floats | None:
         """The share flagged, the recall and the precision, over all folds."""
         caught, rows = self._total(key, "caught"), self._sizes(key)[1]
@@ -225,7 +230,7 @@ class Scoreboard:
                 key == best,
                 *self.estimate(key, measure),
                 self.estimate(key, "rows_kept").mean,
-                self._total(key, "calibration"),
+                self._calibration(key),
                 self._curve(key),
             )
             for key in self.keys(table)

@@ -42,7 +42,15 @@ def _facts(table: str, setting: Setting) -> str:
     else:
         positive = f"The positive class is {quote(setting.rare_class)}."
     subject = "The table" if table == "table" else f"Table {quote(table)}"
-    return f"{subject} has {total:,} rows. In the target {quote(setting.target)}, {', '.join(sizes)}. {positive}"
+    facts = f"{subject} has {total:,} rows. In the target {quote(setting.target)}, {', '.join(sizes)}. {positive}"
+    return facts if setting.found_groups is None else f"{facts} {on_found_groups(setting.found_groups)}"
+
+
+def on_found_groups(column: object) -> str:
+    return (
+        f"Rows that share a value of {quote(column)} have one class, so they are kept in one fold, as groups; "
+        "groups=False stops that."
+    )
 
 
 def _reasons(board: Scoreboard, best: Key) -> list[str]:

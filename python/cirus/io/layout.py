@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from cirus._types import Ints, Mask
 from cirus.errors import FileError, Option
-from cirus.io.source import NO_NUMBER, Grid, ReadOptions, clean, loosely
+from cirus.io.source import Grid, ReadOptions, clean, loosely
 from cirus.tables import arrow
+from cirus.tables.spelling import NO_NUMBER
 from cirus.text import numbered
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal|mean|average)( ?[:(].*)?", re.IGNORECASE)

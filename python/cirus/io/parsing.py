@@ -1,7 +1,6 @@
 """Types a grid's text. Where a column could be read in two ways, the other columns decide, or it is an error."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,10 +14,11 @@ import pyarrow.compute as pc
 from cirus._types import Mask
 from cirus.errors import CirusWarning, ColumnError, FileError, Option, quote
 from cirus.io import dates, numbers
-from cirus.io.source import NO_NUMBER, Grid, Parsed, ReadOptions, Source, clean, find_column
+from cirus.io.source import Grid, Parsed, ReadOptions, Source, clean, find_column
 from cirus.runtime import available_cores
 from cirus.tables import arrow
 from cirus.tables.schema import names_an_identifier
+from cirus.tables.spelling import NO_NUMBER, folded, merging_key
 
 Spelling: TypeAlias = numbers.Spelling | dates.Spelling
 Role: TypeAlias = Literal["feature", "target", "identifier", "numeric", "categorical", "ignore"]
@@ -125,10 +125,8 @@ class TextColumn:
     def _merged(self, texts: pa.Array) -> pa.Array:
         """Texts that differ only in case, width, spacing or a final full stop, all in their commonest spelling."""
         levels, usual = arrow.to_strings(texts), dict[str, str]()
-        keys = [" ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split()) for level in levels]
-        # Case tells short codes apart, as in m and M. Beside yes, no is a word.
-        words = {"no"} if "yes" in keys else set()
-        keys = [key if len(key) > 2 or key in words else level for key, level in zip(keys, levels, strict=True)]
+        beside_yes = "yes" in map(folded, levels)
+        keys = [merging_key(level, beside_yes) for level in levels]
         if len(set(keys)) == len(set(levels)):
             return texts
         for code in np.argsort(-np.bincount(self.codes, minlength=len(levels)), kind="stable"):

@@ -10,11 +10,7 @@ import pyarrow as pa
 from cirus._types import Array, Ints, record
 from cirus.errors import CirusWarning, ColumnError, FileError, Option, quote, suggest
 from cirus.options import as_names, one_of, whole_number
-
-_MARKERS = ("?", "NA", "n/a", "N/A", "NaN", "nan", "null", "NULL", "<null>", "<NA>", "\\N")
-_SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-NO_NUMBER = ("na", "Na", "n.a.", "N.A.", "NAN", "NaT", "Null", ".", "-", "--")
-"""These mean no value only among numbers or dates."""
+from cirus.tables.spelling import MARKERS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +43,7 @@ class ReadOptions:
 
     @property
     def markers(self) -> set[str]:
-        return {"", *_MARKERS, *_SHEET_ERRORS, *self.missing} - set(self.not_missing)
+        return {*MARKERS, *self.missing} - set(self.not_missing)
 
 
 @record

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cirus.errors import Option, ParameterError
 from cirus.over_sampling.smote import SMOTE
 from cirus.sampling.options import UnusedEncoder
 from cirus.sampling.roles import with_roles
@@ -64,15 +63,7 @@ class SMOTENC(SMOTE):
         stated = self.categorical_features
         if isinstance(stated, str) and stated == "auto":
             return super().effective_metric(frame)
-        stated = [stated] if isinstance(stated, str) else list(stated)
-        if stated and all(isinstance(flag, bool | np.bool_) for flag in stated):
-            if len(stated) != len(frame.names):
-                raise ParameterError(
-                    f"categorical_features is a mask of {len(stated)} columns, but the table has {len(frame.names)}",
-                    options=[Option("categorical_features")],
-                )
-            stated = [frame.names[at] for at in np.flatnonzero(stated).tolist()]
-        names = [frame.names[frame.position(name, "categorical_features")] for name in stated]
+        names = [frame.names[at] for at in frame.positions(stated, "categorical_features")]
         return with_roles(super().effective_metric(frame), categorical=names)
 
     def _set_up(self, task: Task) -> None:

@@ -71,7 +71,8 @@ class SVMSMOTE(SMOTE):
         from sklearn.base import clone
         from sklearn.svm import SVC
 
-        from cirus.models.workers import workers
+        from cirus.training.options import for_codes
+        from cirus.training.workers import in_threads
 
         labels, sampled, weights = task.labels, {}, {}
         if self.svm_estimator is None:
@@ -82,10 +83,11 @@ class SVMSMOTE(SMOTE):
         matrix = Points.of(task).matrix(rows)
         # scikit-learn's own gamma would depend on where each column's zero is.
         default = SVC(gamma=1 / (variances(matrix).sum() or 1), class_weight=weights or None)
-        model = default if self.svm_estimator is None else clone(self.svm_estimator)
+        model = default
+        if self.svm_estimator is not None:
+            model = clone(self.svm_estimator).set_params(**for_codes(self.svm_estimator.get_params(), labels.array()))
         # In a thread of its own, since libsvm does not stop for Ctrl-C.
-        with workers(1) as pool:
-            self.svm_estimator_ = pool.submit(model.fit, matrix, labels.codes[rows]).result()
+        (self.svm_estimator_,) = in_threads(lambda svm: svm.fit(matrix, labels.codes[rows]), [model], 1)
         if not hasattr(model, "support_"):
             raise SamplingError(
                 f"svm_estimator must have support_ once it is fitted, which {type(model).__name__} lacks"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # A point from fewer rows than this says more about chance than about calibration.
 FEWEST_IN_A_BIN = 20
+MOST_POINTS = 12
 _GREY = "#aaaaaa"
 
 
@@ -272,6 +273,8 @@ def plot_tradeoff(comparison: Scored, table: str | None = None) -> "Figure":
 def plot_calibration(comparison: Scored, table: str | None = None) -> "Figure":
     """The observed rate against the predicted probability, of the positive class or else of all classes.
 
+    Each point holds about as many predicted positives as the next, and has a 95% interval.
+
     Parameters
     ----------
     comparison : Comparison
@@ -298,9 +301,28 @@ def plot_calibration(comparison: Scored, table: str | None = None) -> "Figure":
         axes.set(xlabel="predicted probability", ylabel="observed rate")
     for series in scores.series:
         if series.calibration is not None:
-            rows, predicted, observed = series.calibration[:, series.calibration[0] >= FEWEST_IN_A_BIN]
-            look = style(comparison.samplers.index(series.sampler))
-            axes = all_axes[series.classifier]
-            axes.plot(predicted / rows, observed / rows, markersize=4, label=plain(series.sampler), **look)
+            rows, predicted, positives = _merged_bins(series.calibration)
+            observed, (low, high) = positives / rows, _wilson_interval(positives, rows)
+            look, axes = style(comparison.samplers.index(series.sampler)), all_axes[series.classifier]
+            axes.plot(predicted / rows, observed, markersize=4, label=plain(series.sampler), **look)
+            axes.vlines(predicted / rows, low, high, color=look["color"], alpha=0.5, linewidth=1)
     legend(figure)
     return figure
+
+
+def _wilson_interval(hits: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    z = 1.96
+    centre, half = hits + z**2 / 2, z * np.sqrt(np.maximum(hits * (1 - hits / rows), 0) + z**2 / 4)
+    return (centre - half) / (rows + z**2), (centre + half) / (rows + z**2)
+
+
+def _merged_bins(bins: Floats) -> Floats:
+    """From the top, into points that each hold enough rows, and a part of the predicted positives."""
+    points, point, wanted = [], np.zeros(3), bins[1].sum() / MOST_POINTS
+    for counts in bins.T[::-1]:
+        point = point + counts
+        if point[0] >= FEWEST_IN_A_BIN and point[1] >= wanted:
+            points.append(point)
+            point = np.zeros(3)
+    points += [point] if point[0] >= FEWEST_IN_A_BIN else []
+    return np.reshape(points[::-1], (-1, 3)).T

@@ -10,12 +10,13 @@ import numpy as np
 from cirus._types import Ints
 from cirus.errors import ParameterError
 from cirus.sampling.methods import sampler_class
-from cirus.sampling.roles import with_roles_in
 from cirus.sampling.sampler import Sampler
 from cirus.sampling.selection import Selection
 from cirus.sampling.task import Task
+from cirus.tables.encoding import doubtful_roles
 from cirus.tables.frames import as_frame, wrap_like
 from cirus.tables.labels import Labels
+from cirus.tables.schema import settled_roles
 
 
 def as_sampler(method: Any) -> Sampler:
@@ -64,12 +65,12 @@ class CompositeSampler(Sampler):
         first, *rest = self._steps()
         own = first.prepare(task.frame, task.labels)
         selection, task.targets, task.schema = first.run(own), own.targets, own.schema
-        for step in rest:
-            frame = as_frame(wrap_like(selection.apply(task.frame), task.frame))
-            own = step.prepare(frame, _present(task.labels.take(selection.rows)))
-            own.metric = with_roles_in(own.metric, task.frame)
-            selection = selection.then(step.run(own), task.frame.n_rows)
-            task.schema = task.schema or own.schema
+        with settled_roles(doubtful_roles(task.frame)):
+            for step in rest:
+                frame = as_frame(wrap_like(selection.apply(task.frame), task.frame))
+                own = step.prepare(frame, _present(task.labels.take(selection.rows)))
+                selection = selection.then(step.run(own), task.frame.n_rows)
+                task.schema = task.schema or own.schema
         return selection
 
     def _warn_of_losses(self, labels: Labels, rows: Ints) -> None:

@@ -5,14 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from cirus._types import Floats, Ints, record
+from cirus.features.views import one_hot_axes
 from cirus.sampling.task import Task
 from cirus.search.distances import HEOM, Distance, Spreads
 from cirus.tables import synthesis
 from cirus.tables.frames import SparseFrame
 from cirus.tables.made import MadeRows, stack_rows
 
-# Each column gets an axis for this many of its commonest levels.
-MOST_LEVELS = 32
 # Wider sparse rows are folded to this many columns before a method that keeps dense centres sees them.
 FOLDED_WIDTH = 1024
 CLUSTERS_AT_ONCE = 256
@@ -74,11 +73,9 @@ class Points:
             return _for_scikit_learn(numbers, folded)
         if not self.level_weights:
             return numbers
-        corners = [
-            _corners(codes) * (weight / 2) ** 0.5
-            for codes, weight in zip(self.codes[rows].T, self.level_weights, strict=True)
-        ]
-        return np.hstack([numbers, *corners], dtype=np.float32)
+        sides = [(weight / 2) ** 0.5 for weight in self.level_weights]
+        axes = [one_hot_axes(codes) * side for codes, side in zip(self.codes[rows].T, sides, strict=True)]
+        return np.hstack([numbers, *axes], dtype=np.float32)
 
     def shifts_to_means(self, rows: Ints, clusters: Any, chosen: Ints, seeds: Ints) -> Any:
         """From each seed to the mean of its `chosen` cluster. `clusters` is sparse, and marks members among `rows`."""
@@ -109,13 +106,6 @@ def variances(matrix: Any) -> Floats:
     if isinstance(matrix, np.ndarray):
         return matrix.var(axis=0, dtype=np.float64)
     return np.maximum((matrix * matrix).mean(axis=0) - matrix.mean(axis=0) ** 2, 0)
-
-
-def _corners(codes: Ints) -> Any:
-    """An indicator for each common level, in an order that does not depend on the frame's own codes."""
-    levels, first, counts = np.unique(codes, return_index=True, return_counts=True)
-    ranked = levels[np.lexsort((first, -counts))]
-    return (codes[:, None] == ranked[ranked >= 0][:MOST_LEVELS]).astype(np.float32)
 
 
 def _for_scikit_learn(rows: Any, folded: bool) -> Any:

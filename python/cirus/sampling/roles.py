@@ -1,16 +1,13 @@
 """Column roles belong to a metric. These give a metric the roles that were stated elsewhere."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cirus.errors import MetricError, Option
 from cirus.options import as_names
-from cirus.search.distances import Metric, built_in
-from cirus.tables.encoding import read_columns
-from cirus.tables.frames import Frame, wrap
-from cirus.tables.schema import Schema, infer_role, names_an_identifier
+from cirus.search.distances import Distance, Metric, built_in
+from cirus.tables.frames import Frame
 
 ROLE_OPTIONS = ("numeric", "categorical", "ignore")
 
@@ -49,38 +46,9 @@ def by_name(metric: Metric, table: Frame, target: Hashable) -> Metric:
     return replace(distance, **roles)
 
 
-def with_roles_in(metric: Metric, table: Frame) -> Metric:
-    """A metric for a resampled copy of a table. Copying or dropping rows changes what looks like an identifier, so
-    the table itself decides that."""
-    distance = built_in(metric)
-    if distance is None or not table.named:
-        return metric
-    stated = distance.stated(table)[0]
-    doubtful = [at for at, name in enumerate(table.names) if names_an_identifier(name) and at not in stated]
-    roles = {column.name: infer_role(column) for column in read_columns(table, doubtful) if column.kind != "unusable"}
-    schema = Schema(roles)
-    return with_roles(
-        metric,
-        numeric=schema.with_role("numeric"),
-        categorical=schema.with_role("categorical"),
-        ignore=schema.with_role("identifier"),
-    )
-
-
-@contextmanager
-def roles_as_before(step: Any, table: Any, unsampled: Any) -> Iterator[None]:
-    """While one of our estimators is fitted to a resampled table, give its metric the roles from before that."""
-    has_metric = type(step).__module__.startswith("cirus.") and getattr(step, "metric", None) is not None
-    have_names = hasattr(table, "columns") and hasattr(unsampled, "columns")
-    if table is unsampled or not (has_metric and have_names) or wrap(table).names != wrap(unsampled).names:
-        yield
-        return
-    stated = step.metric
-    step.metric = with_roles_in(stated, wrap(unsampled))
-    try:
-        yield
-    finally:
-        step.metric = stated
+def metric_for(metric: Metric, table: Frame, visible: Sequence[int]) -> Metric:
+    """A metric whose columns were stated for a whole table, for some of its columns."""
+    return metric.moved(table, visible) if isinstance(metric, Distance) else metric
 
 
 def reading_options(target: Hashable, metric: Metric) -> dict[str, Any]:

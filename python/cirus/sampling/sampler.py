@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, o
 import numpy as np
 
 from cirus._types import Floats, Ints
+from cirus.docstrings import completed
 from cirus.errors import Option, ParameterError, warn
 from cirus.runtime import Runtime
-from cirus.sampling.docstrings import completed
 from cirus.sampling.estimator import Estimator
 from cirus.sampling.options import check_option, metric_of
 from cirus.sampling.roles import roles_of, with_roles

@@ -9,9 +9,10 @@ import numpy as np
 from cirus._types import Floats, Ints, record
 from cirus.errors import ColumnError, MetricError, Option, quote, suggest
 from cirus.runtime import require_memory
-from cirus.tables.encoding import MISSING, Encoded, Encoder
+from cirus.tables.encoding import Encoded, Encoder
 from cirus.tables.labels import Labels
 from cirus.tables.schema import Roles
+from cirus.tables.spelling import MISSING
 
 # With the largest weight, the squares of a million such differences still add up to a finite number.
 WIDEST_UNSCALED = 1e100

@@ -10,9 +10,11 @@ from cirus._types import Ints, Mask, record
 from cirus.runtime import Runtime
 from cirus.search.distances import Distance, Terms
 from cirus.search.indexed import CoreSpace
-from cirus.tables.encoding import UNMATCHED, Encoded, Encoder, fit_encoder, fit_without_encoding
+from cirus.tables.drift import UsualShares, usual_shares, warn_of_drift
+from cirus.tables.encoding import Encoded, Encoder, fit_encoder, fit_without_encoding
 from cirus.tables.frames import Frame, as_frame, wrap
 from cirus.tables.labels import Labels
+from cirus.tables.spelling import UNMATCHED
 
 MANY_LEVELS = 64
 MANY_CELLS = 2**20
@@ -25,6 +27,8 @@ class EncodedSpace(CoreSpace):
     encoder: Encoder
     terms: Terms
     runtime: Runtime
+    usual: UsualShares | None = None
+    """Known only where other rows will be placed."""
 
     def __post_init__(self) -> None:
         self.n_rows = self.source.n_rows if isinstance(self.source, Frame) else len(self.source.numbers)
@@ -52,7 +56,9 @@ class EncodedSpace(CoreSpace):
         encoder, rows = fit_encoder(frame, distance, runtime, keep_levels=not closed)
         if closed and not distance.needs_labels:
             _forget_lone_levels(encoder, rows)
-        return cls.of(encoder, rows, distance, labels, runtime)
+        space = cls.of(encoder, rows, distance, labels, runtime)
+        space.usual = None if closed else usual_shares(rows)
+        return space
 
     @classmethod
     def of(cls, encoder: Encoder, rows: Encoded, distance: Distance, labels: Labels | None, runtime: Runtime) -> Self:
@@ -73,7 +79,11 @@ class EncodedSpace(CoreSpace):
         return replace(self, source=self.rows.take(rows))
 
     def place(self, table: Any) -> Self:
-        return replace(self, source=self._encode(as_frame(table)))
+        frame = as_frame(table)
+        rows = self.encoder.encode(frame, self.runtime)
+        if self.usual is not None:
+            warn_of_drift(self.usual, self.encoder, frame, rows)
+        return replace(self, source=self.terms.embed(rows))
 
     def empty(self) -> Mask:
         return self.rows.empty()

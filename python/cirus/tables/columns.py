@@ -1,8 +1,9 @@
 """What a column holds, whatever table it came from, and its values as numbers or as levels."""
 
-from collections.abc import Hashable, Sequence
+import datetime as dt
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,10 @@ from cirus.tables import arrow
 from cirus.tables.frames import CategoryObjects
 from cirus.tables.levels import Levels, Order, arrow_levels, common_order, level_key, object_levels, text_levels
 from cirus.tables.objects import as_arrow_text, as_quantities, is_missing, missing_objects
+from cirus.tables.spelling import KnownLevels, as_number, means_no_number
 
 Kind = Literal["number", "time", "text", "category", "empty", "unusable"]
+Clock = Literal["times without a zone", "times with a zone", "times of day", "durations"]
 
 # Telling a type by its id is several times quicker than by pyarrow's tests, which counts on a small table.
 _COMMON_KINDS: dict[int, Kind] = {
@@ -88,6 +91,17 @@ class Column:
         return _NANOSECONDS["day" if kind == pa.date32() else "ms" if kind == pa.date64() else kind.unit]
 
     @property
+    def clock(self) -> Clock | None:
+        if self.kind != "time" or self.values is None:
+            return None
+        kind = self.values.type
+        if pa.types.is_duration(kind):
+            return "durations"
+        if pa.types.is_time(kind):
+            return "times of day"
+        return "times with a zone" if getattr(kind, "tz", None) else "times without a zone"
+
+    @property
     def is_decimal(self) -> bool:
         return self.values is not None and pa.types.is_decimal(self.values.type)
 
@@ -146,26 +160,47 @@ class Column:
 
     def places(self, order: Order) -> pa.ChunkedArray:
         """Each value's place in an order. One that has no place there is missing."""
-        place = {level: at for at, level in enumerate(order)}
-        return self._by_level(np.array([place.get(key, np.nan) for key in self.as_levels().comparable()], float))
+        codes = KnownLevels(order).recode(self.as_levels(), self.name)
+        return self._by_level(np.where(codes < 0, np.nan, codes))
 
     def parsed(self) -> pa.ChunkedArray:
         """The numbers that text or categories spell."""
+        return self._by_level(np.array(self._parse_levels(as_number, "be numeric"), float))
+
+    def parsed_as_times(self, clock: Clock) -> "Column":
+        """The times that text or categories spell, in ISO 8601."""
+        times = self._parse_levels(lambda value: _as_time(value, clock), f"hold {clock}, typed or in ISO 8601")
+        return read_column(self.name, np.fromiter([*times, None], object)[self.as_levels().codes()])
+
+    def _parse_levels(self, parse: Callable[[Any], Any], demand: str) -> list[Any]:
         levels = self.as_levels()
-        numbers, counts = np.full(levels.count, np.nan), levels.counts()
-        for code, value in enumerate(levels.values()):
+        parsed: list[Any] = [None] * levels.count
+        values = levels.values()
+        for code in np.flatnonzero(levels.counts()).tolist():
             try:
-                numbers[code] = float(value)
+                parsed[code] = parse(values[code])
             except (TypeError, ValueError, OverflowError):
-                if counts[code]:
-                    row = int(np.argmax(levels.codes() == code))
-                    message = f"column {quote(self.name)} must be numeric, but has {value!r} in row {row}"
-                    raise ColumnError(message, row=row, column=self.name) from None
-        return self._by_level(numbers)
+                row = int(np.argmax(levels.codes() == code))
+                message = f"column {quote(self.name)} must {demand}, but has {values[code]!r} in row {row}"
+                raise ColumnError(message, row=row, column=self.name) from None
+        return parsed
 
     def _by_level(self, numbers: Floats) -> pa.ChunkedArray:
         # A missing value has the code −1, and so takes the last entry.
         return pa.chunked_array([arrow.from_numpy(np.append(numbers, np.nan)[self.as_levels().codes()])])
+
+
+def _as_time(value: Any, clock: Clock) -> dt.datetime | dt.time | dt.timedelta | None:
+    if means_no_number(value):
+        return None
+    if clock == "durations":
+        return dt.timedelta() + value
+    if clock == "times of day":
+        return dt.time.fromisoformat(str(value).strip())
+    time = dt.datetime.fromisoformat(str(value).strip())
+    if (time.tzinfo is not None) != (clock == "times with a zone"):
+        raise ValueError(clock)
+    return time
 
 
 def refuse_orders(name: Hashable) -> NoReturn:

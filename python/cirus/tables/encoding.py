@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +10,14 @@ from numpy.typing import NDArray
 
 from cirus import _core
 from cirus._types import Array, Floats, Ints, Mask, record
-from cirus.errors import Option, TableError
+from cirus.errors import ColumnError, Option, TableError, quote, suggest
 from cirus.runtime import Runtime
 from cirus.tables.columns import Column, factorize_text, read_column
 from cirus.tables.frames import Frame
 from cirus.tables.frames.base import is_plain_number
-from cirus.tables.levels import Levels
 from cirus.tables.numeric import EXACT_IN_FLOATS, NumericColumn, extremes, steps_in_one
-from cirus.tables.schema import Role, Roles, Schema, infer_role, name_decides
-
-MISSING = -1
-UNMATCHED = -2
-"""The code of a level that is present, but equal to no other row's."""
+from cirus.tables.schema import Role, Roles, Schema, infer_role, name_decides, names_an_identifier
+from cirus.tables.spelling import MISSING, KnownLevels
 
 # Encoding a cell costs about this share of searching one.
 _COST = 0.08
@@ -53,12 +49,17 @@ class CategoricalColumn:
     position: int
     weight: float
     count: int
-    levels: dict[Any, int] | None = None
-    """Each level's code. Kept only where more rows will be encoded later."""
+    levels: KnownLevels | None = None
+    """Kept only where more rows will be encoded later."""
 
-    def recode(self, levels: Levels) -> Ints:
+    @property
+    def is_flag(self) -> bool:
+        """Whether its levels are false and true, in that order."""
+        return self.count == 2 and list(map(repr, self.levels or ())) == ["False", "True"]
+
+    def recode(self, column: Column) -> Ints:
         assert self.levels is not None
-        return np.array([self.levels.get(key, UNMATCHED) for key in levels.comparable()], np.int32)
+        return self.levels.recode(column.as_levels(), column.name)
 
 
 @record
@@ -68,19 +69,21 @@ class Encoder:
     numeric: list[NumericColumn]
     categorical: list[CategoricalColumn]
 
+    @property
+    def measured(self) -> list[NumericColumn | CategoricalColumn]:
+        """In the order of encoded rows: the numbers, and then the categories."""
+        return [*self.numeric, *self.categorical]
+
     def name(self, column: NumericColumn | CategoricalColumn) -> Hashable:
-        return list(self.schema)[column.position]
+        return self.schema.names[column.position]
+
+    def positions_in(self, frame: Frame) -> list[int]:
+        """Where another table has the measured columns."""
+        return find_columns(frame, self.schema.names, self.named, [column.position for column in self.measured])
 
     def encode(self, frame: Frame, runtime: Runtime, recodes: Sequence[Ints] | None = None) -> Encoded:
         """Encode other rows of the fitted columns. `recodes` gives the codes of their levels, if those are known."""
-        names = list(self.schema)
-        fitted = [own.position for own in self.numeric] + [own.position for own in self.categorical]
-        if self.named and frame.named:
-            positions = [frame.position(names[at], "the fitted table") for at in fitted]
-        elif len(frame.names) == len(names):
-            positions = fitted
-        else:
-            raise TableError(f"the table has {len(frame.names)} columns, but the fitted one had {len(names)}")
+        names, positions = self.schema.names, self.positions_in(frame)
         runner = runtime.runner(frame.n_rows * len(positions) * _COST)
         all_plain = len(self.numeric) == len(names) and all(own.is_plain for own in self.numeric)
         if all_plain and positions == list(range(len(frame.names))):
@@ -93,9 +96,36 @@ class Encoder:
         numbers = _pack_numbers(numeric, stored, frame.n_rows, runner).numbers
         factorize_text(categorical, runner)
         levels = [column.as_levels() for column in categorical]
-        recodes = recodes or [own.recode(found) for own, found in zip(self.categorical, levels, strict=True)]
+        recodes = recodes or [own.recode(found) for own, found in zip(self.categorical, categorical, strict=True)]
         codes = _core.pack_codes([found.chunks for found in levels], frame.n_rows, runner)
         return Encoded(numbers, _recoded(codes, recodes))
+
+
+def matches_by_name(frame: Frame, names: Sequence[Hashable], named: bool) -> bool:
+    """Whether a table and the fitted one both have names. pandas' own 0, 1, 2 count only against each other."""
+    if not (named and frame.named):
+        return False
+    is_numbered = names[0] == 0 and list(names) == list(range(len(names)))
+    return not is_numbered or 0 in frame.names or "0" in frame.names
+
+
+def find_columns(frame: Frame, names: Sequence[Hashable], named: bool, wanted: Sequence[int]) -> list[int]:
+    """Where a later table has some of the fitted columns: by name if both have names, and otherwise by position."""
+    if not matches_by_name(frame, names, named):
+        if len(frame.names) != len(names):
+            raise TableError(f"the table has {len(frame.names)} columns, but the fitted one had {len(names)}")
+        return list(wanted)
+    # A file spells every name as text.
+    positions = {str(name): at for at, name in enumerate(frame.names)} | {
+        name: at for at, name in enumerate(frame.names)
+    }
+    found = []
+    for name in (names[at] for at in wanted):
+        if name not in positions and str(name) not in positions:
+            message = f"the fitted table names the column {quote(name)}, which is not in the table"
+            raise ColumnError(f"{message}; {suggest(name, frame.names)}", column=name)
+        found.append(positions[name if name in positions else str(name)])
+    return found
 
 
 def _recoded(codes: NDArray[np.int32], recodes: Sequence[Ints]) -> NDArray[np.int32]:
@@ -160,6 +190,18 @@ def assign_roles(frame: Frame, stated: dict[int, Role], runner: _core.Runner) ->
     return Schema({name: stated.get(at) or infer_role(columns[at]) for at, name in enumerate(frame.names)}), columns
 
 
+def doubtful_columns(frame: Frame) -> dict[int, Column]:
+    """The columns whose role depends on how often their values repeat, by position."""
+    positions = [at for at, name in enumerate(frame.names) if names_an_identifier(name)] if frame.named else []
+    columns = zip(positions, read_columns(frame, positions), strict=True)
+    return {at: column for at, column in columns if column.holds_text() or column.holds_integers()}
+
+
+def doubtful_roles(frame: Frame) -> Schema:
+    """What to give to `settled_roles` before a table's rows are copied or dropped."""
+    return Schema({column.name: infer_role(column) for column in doubtful_columns(frame).values()})
+
+
 def require_measured(schema: Schema, n_rows: int) -> None:
     if not schema:
         raise TableError(f"the table has 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is required.")
@@ -186,15 +228,11 @@ def fit_encoder(frame: Frame, roles: Roles, runtime: Runtime, keep_levels: bool)
     levels = {at: columns[at].as_levels() for at, role in enumerate(schema.values()) if role == "categorical"}
     forms, numbers = _fit_numbers(numeric, weights, frame.n_rows, runner)
     categorical = [
-        CategoricalColumn(at, weights.get(at, 1.0), own.count, _codes_by_key(own) if keep_levels else None)
+        CategoricalColumn(at, weights.get(at, 1.0), own.count, KnownLevels(own.comparable()) if keep_levels else None)
         for at, own in levels.items()
     ]
     codes = _core.pack_codes([own.chunks for own in levels.values()], frame.n_rows, runner)
     return Encoder(schema, frame.named, forms, categorical), Encoded(numbers, codes)
-
-
-def _codes_by_key(levels: Levels) -> dict[Any, int]:
-    return {key: code for code, key in enumerate(levels.comparable())}
 
 
 def _fit_matrix(frame: Frame, weights: dict[int, float], runner: _core.Runner) -> tuple[Encoder, Encoded] | None:
@@ -245,7 +283,7 @@ def _fit_numbers(
     numbers, lows, highs = _pack_numbers(list(columns.values()), values, n_rows, runner)
     forms = []
     for j, (at, column) in enumerate(columns.items()):
-        form = NumericColumn(at, weights.get(at, 1.0), column.tick, column.order)
+        form = NumericColumn(at, weights.get(at, 1.0), column.tick, column.order, column.clock)
         if column.is_decimal or max(-lows[j], highs[j]) >= EXACT_IN_FLOATS:
             form.fit_range(*extremes(column), steps_in_one(column))
         else:

@@ -42,6 +42,11 @@ class Labels:
         """Some rows' labels under the same codes, so a class may have no rows."""
         return Labels(self.classes, self.codes[rows])
 
+    def among(self, classes: list[Any]) -> "Labels":
+        """The same labels under the codes of a longer list of classes."""
+        codes = {label: code for code, label in enumerate(classes)}
+        return Labels(classes, np.array([codes[label] for label in self.classes], np.uint32)[self.codes])
+
     def name(self, code: int) -> str:
         return quote(self.classes[code])
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cirus._types import Array, Floats, record
 from cirus.errors import ColumnError, quote
 from cirus.tables import arrow
-from cirus.tables.columns import Column
+from cirus.tables.columns import Clock, Column
 from cirus.tables.levels import Order
 
 Number: TypeAlias = float | Fraction
@@ -31,6 +31,7 @@ class NumericColumn:
     """For times, the nanoseconds in a unit."""
     order: Order | None = None
     """For an ordered categorical, its levels. A level's value is its place here."""
+    clock: Clock | None = None
     origin: int = 0
     factor: float = 1.0
     low: float = math.inf
@@ -62,7 +63,7 @@ class NumericColumn:
         """A column's values in this form. It may have another type or unit than the fitted column had."""
         if self.order is not None:
             return column.places(self.order)
-        self._require_same_kind(column)
+        column = self.of_the_fitted_kind(column)
         numbers = column.parsed() if column.kind == "category" else column.as_numbers()
         ratio = Fraction(column.tick, self.tick) if column.tick and self.tick else Fraction(1)
         if not self.is_rescaled and ratio == 1:
@@ -74,12 +75,22 @@ class NumericColumn:
             values = (moved * ratio.numerator / ratio.denominator + float(start * ratio - self.origin)) * self.factor
         return pa.chunked_array([arrow.from_numpy(values, arrow.missing(numbers))])
 
-    def _require_same_kind(self, column: Column) -> None:
-        had_values = self.low <= self.high
-        if had_values and bool(self.tick) != (column.kind == "time") and not column.missing().all():
-            was, now = ("times", "other values") if self.tick else ("numbers", "times")
-            message = f"column {quote(column.name)} held {was} when it was fitted, but now holds {now}"
-            raise ColumnError(message, column=column.name)
+    def of_the_fitted_kind(self, column: Column) -> Column:
+        """A later column, with its text parsed if this one held times. Another kind of value is an error."""
+        is_text = column.kind in ("text", "category")
+        if self.low > self.high:  # Nothing was fitted, so nothing can be wrong.
+            return (
+                Column(column.name, "empty", pa.chunked_array([pa.nulls(len(column.missing()))])) if is_text else column
+            )
+        if self.clock is not None and is_text:
+            column = column.parsed_as_times(self.clock)
+        is_alike = self.clock == column.clock if self.clock else bool(self.tick) == bool(column.tick)
+        if not is_alike and not column.missing().all():
+            was, now = self.clock or ("times" if self.tick else "numbers"), column.clock or "other values"
+            row = int(column.missing().argmin())
+            message = f"column {quote(column.name)} held {was} when it was fitted, but now holds {now}, as in row {row}"
+            raise ColumnError(message, row=row, column=column.name)
+        return column
 
 
 def _minus(numbers: Array, start: int) -> Floats:

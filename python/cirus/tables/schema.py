@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any, Literal, Protocol
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Protocol, Self
 
+from cirus._types import Cached
 from cirus.errors import ColumnError, ParameterError, quote
 from cirus.options import amount, as_names
 from cirus.tables.columns import Kind
@@ -62,6 +65,19 @@ class Roles:
                 roles.setdefault(frame.position(name, "the index"), "ignored")
         return roles, weights
 
+    def moved(self, frame: Frame, sources: Sequence[int], keeps_names: bool = True) -> Self:
+        """The roles that were stated for a table, for other columns: those made of its own at `sources`."""
+
+        def renamed(option: str) -> dict[Hashable, Hashable]:
+            stated = {frame.position(name, f"{option}="): name for name in as_names(getattr(self, option))}
+            found = [(at, source) for at, source in enumerate(sources) if source in stated] if stated else []
+            return {frame.names[source] if keeps_names and frame.named else at: stated[source] for at, source in found}
+
+        roles: dict[str, Any] = {role: list(renamed(role)) for role in ("numeric", "categorical", "ignore")}
+        if self.weights:
+            roles["weights"] = {new: self.weights[old] for new, old in renamed("weights").items()}
+        return replace(self, **roles)
+
 
 def _words(name: Hashable) -> list[str]:
     """The words of a name, in lower case: `CustomerID` and `customer_id` have the same two."""
@@ -108,11 +124,33 @@ class Contents(Protocol):
     def count_values(self) -> tuple[int, int]: ...
 
 
+_SETTLED: ContextVar[Mapping[Hashable, Role] | None] = ContextVar("settled roles", default=None)
+
+
+@contextmanager
+def settled_roles(roles: Mapping[Hashable, Role]) -> Iterator[None]:
+    """Let the roles of the user's own table hold for every table that is made from it.
+
+    Copying or dropping rows changes what looks like an identifier. A context reaches every later step, also through
+    other libraries' pipelines and searches.
+    """
+    token = _SETTLED.set({**(_SETTLED.get() or {}), **roles})
+    try:
+        yield
+    finally:
+        _SETTLED.reset(token)
+
+
+def _is_distinct(column: Contents) -> bool:
+    distinct, present = column.count_values()
+    return present > 0 and distinct >= IDENTIFIER_DISTINCT_SHARE * present
+
+
 def infer_role(column: Contents) -> Role:
     """The role of a column that can be measured."""
     if names_an_identifier(column.name) and (column.holds_text() or column.holds_integers()):
-        distinct, present = column.count_values()
-        if present and distinct >= IDENTIFIER_DISTINCT_SHARE * present:
+        settled = (_SETTLED.get() or {}).get(column.name)
+        if settled == "identifier" or (settled is None and _is_distinct(column)):
             return "identifier"
     if column.kind == "number":
         return "categorical" if names_a_code(column.name) and column.holds_integers() else "numeric"
@@ -121,7 +159,7 @@ def infer_role(column: Contents) -> Role:
     return "categorical"
 
 
-class Schema(Mapping[Hashable, Role]):
+class Schema(Cached, Mapping[Hashable, Role]):
     """A read-only mapping from each column's name to its role.
 
     A role is "numeric", "categorical", "identifier" or "ignored". Only the first two are measured.
@@ -141,23 +179,27 @@ class Schema(Mapping[Hashable, Role]):
     """
 
     def __init__(self, roles: Mapping[Hashable, Role]) -> None:
-        self._roles = dict(roles)
+        self.names, self._roles = list(roles), list(roles.values())
+
+    @cached_property
+    def _by_name(self) -> dict[Hashable, Role]:
+        return dict(zip(self.names, self._roles, strict=True))
 
     def __getitem__(self, name: Hashable) -> Role:
-        return self._roles[name]
+        return self._by_name[name]
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._roles)
+        return iter(self.names)
 
     def __len__(self) -> int:
         return len(self._roles)
 
     def with_role(self, role: Role) -> list[Hashable]:
         """The names of the columns that have a role."""
-        return [name for name, own in self._roles.items() if own == role]
+        return [name for name, own in self.items() if own == role]
 
     def __repr__(self) -> str:
-        return f"Schema({self._roles!r})"
+        return f"Schema({self._by_name!r})"
 
     def __str__(self) -> str:
         roles: tuple[Role, ...] = ("numeric", "categorical", "identifier", "ignored")

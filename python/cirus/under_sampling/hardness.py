@@ -7,13 +7,14 @@ import numpy as np
 
 from cirus._types import Floats, Ints
 from cirus.errors import ParameterError
+from cirus.model.chances import ChanceRule, Offsets
 from cirus.sampling.draws import systematic
 from cirus.sampling.options import Folds, Share
 from cirus.sampling.sampler import Sampler
 from cirus.sampling.selection import Selection
 from cirus.sampling.task import Task
 from cirus.tables.labels import Labels
-from cirus.under_sampling.chances import ChanceRule, Offsets
+from cirus.training.draws import chance_rule
 
 # Up to this size, a sample is small enough for its spread over the columns to matter.
 SPREAD_UP_TO = 500
@@ -90,17 +91,18 @@ class HardnessSampler(Sampler):
             self.hardness_ = _checked(self.scores, len(labels.codes))
             return self._draw(task, self.floor, None)[0]
         # Here, because a pilot needs scikit-learn, which takes long to import.
-        from cirus.under_sampling.pilot import MANY_CLASSES, TablePilot, make_pilot
+        from cirus.training.hardness import Hardness
 
-        pilot = make_pilot(task, self.estimator)
-        self.hardness_, floor = pilot.hardness(self.cv), self.floor
+        hardness, floor = Hardness(task, self.estimator, self.cv), self.floor
+        self.hardness_ = hardness.values
         if self.estimator is None and labels.counts.min() < FEW_ROWS:
             floor += UNSURE_FLOOR * (1 - floor)
-        if not isinstance(pilot, TablePilot):
+        if hardness.source is None:
             return self._draw(task, floor, None)[0]
-        selection, rules = self._draw(task, floor, pilot.layout)
-        if pilot.fitted and len(labels.classes) <= MANY_CLASSES:
-            self.offsets_ = Offsets(pilot.encoder, pilot.features, pilot.fitted, rules)
+        selection, rules = self._draw(task, floor, hardness.layout)
+        task.schema = hardness.source.data.encoder.schema
+        if hardness.pilot is not None:
+            self.offsets_ = Offsets(hardness.source.data.encoder, hardness.pilot, rules)
         return selection
 
     def _draw(
@@ -113,7 +115,7 @@ class HardnessSampler(Sampler):
             # In random order, so that equal scores do not line up with a pattern in the table.
             rows = task.random.permutation(labels.members[code])
             rows = rows[np.argsort(self.hardness_[rows], kind="stable")]
-            rules[code] = ChanceRule.fit(self.hardness_[rows], size, floor)
+            rules[code] = chance_rule(self.hardness_[rows], size, floor)
             chances = self.inclusion_probability_[rows] = rules[code](self.hardness_[rows])
             order: Ints = np.arange(len(rows))
             if layout is not None and size <= SPREAD_UP_TO:

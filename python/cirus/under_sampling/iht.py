@@ -52,8 +52,8 @@ class InstanceHardnessThreshold(Sampler):
     def _select(self, task: Task) -> Ints:
         from sklearn.ensemble import RandomForestClassifier
 
-        from cirus.models.fitting import unfitted
-        from cirus.models.matrix import threads_for_trees
+        from cirus.training.copying import unfitted
+        from cirus.training.workers import threads_for_trees
 
         if not (self.estimator is None or hasattr(self.estimator, "predict_proba")):
             raise ParameterError(f"estimator must have predict_proba, which {type(self.estimator).__name__} lacks")
@@ -80,10 +80,16 @@ class InstanceHardnessThreshold(Sampler):
     def _own_probabilities(self, task: Task) -> Floats:
         from sklearn.model_selection import StratifiedKFold
 
-        from cirus.models.matrix import held_out_probabilities
+        from cirus.training.crossfit import Workers
+        from cirus.training.folds import make_folds
+        from cirus.training.pilot import held_out_proba, read_for
 
         labels = task.labels
-        splitter = StratifiedKFold(min(self.cv, int(labels.counts.max())), shuffle=True, random_state=task.random)
-        shares = held_out_probabilities(self.estimator_, task.frame, labels, splitter, task.roles(), task.runtime)
-        # Threads add up a forest's votes in any order.
-        return shares[np.arange(len(shares)), labels.codes].round(12)
+        data, count = (
+            read_for(self.estimator_, task.frame, labels, task.roles(), task.runtime),
+            min(self.cv, int(labels.counts.max())),
+        )
+        # imbalanced-learn's own folds, unless some rows must stay together.
+        cv = StratifiedKFold(count, shuffle=True, random_state=task.random) if data.units is None else count
+        workers = Workers(np.random.RandomState(0), None, task.runtime.progress)
+        return held_out_proba(self.estimator_, data, make_folds(data, cv, task.random), workers, labels.codes)

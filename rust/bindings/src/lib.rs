@@ -3,12 +3,12 @@
 mod arcs;
 mod arrays;
 mod encode;
+mod predict;
 mod route;
 mod runner;
 mod search;
 mod sets;
 mod space;
-mod stump;
 mod synthesis;
 
 use pyo3::prelude::*;
@@ -29,6 +29,8 @@ mod _core {
         dense_ranges, factorize_objects, factorize_text, pack_codes, pack_numbers, texts_at, tidy_numbers,
     };
     #[pymodule_export]
+    use crate::predict::{Blend, fill_features, fill_slots};
+    #[pymodule_export]
     use crate::route::Router;
     #[pymodule_export]
     use crate::runner::Runner;
@@ -38,8 +40,6 @@ mod _core {
     use crate::sets::{Components, draw};
     #[pymodule_export]
     use crate::space::{Space, SparseMetric, sparse_ranges};
-    #[pymodule_export]
-    use crate::stump::best_split;
     #[pymodule_export]
     use crate::synthesis::{interpolate_dense, interpolate_sparse, rules_of_columns, rules_of_dense};
 

@@ -4,7 +4,8 @@
 //! distance between two of them, in float64; [`sparse`] has both for sparse matrices. Either kind is a
 //! [`Space`], whose [`Index`] merges equal rows into [`Groups`] and finds each one's nearest in a
 //! [`Search`]. [`Nearest`] holds the tie rule. [`sets`], [`arcs`], [`neighbours`] and [`links`] reduce
-//! what a search finds, and [`scan`] serves the jobs that need every pair.
+//! what a search finds, and [`scan`] serves the jobs that need every pair. [`predict`] scores
+//! encoded rows with a fitted model.
 
 pub mod arcs;
 pub mod draw;
@@ -15,6 +16,7 @@ pub mod links;
 mod metric;
 mod nearest;
 pub mod neighbours;
+pub mod predict;
 pub mod route;
 mod rows;
 pub mod scan;
@@ -24,7 +26,6 @@ pub mod simd;
 mod space;
 pub mod sparse;
 mod split;
-pub mod stump;
 pub mod synthesis;
 #[cfg(test)]
 mod testing;

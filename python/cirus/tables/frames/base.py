@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from cirus._types import Array, Ints
-from cirus.errors import ColumnError, quote, suggest
+from cirus.errors import ColumnError, Option, ParameterError, quote, suggest
+from cirus.options import as_names
 
 # Beyond this many cells, the core turns columns into rows faster than NumPy does.
 SMALL_MATRIX = 2**18
@@ -72,6 +73,20 @@ class Frame(ABC):
         hint = suggest(name, self.names) if self.named else f"this table has only positions 0 to {len(self.names) - 1}"
         raise ColumnError(f"{option} names the column {quote(name)}, which is not in the table; {hint}", column=name)
 
+    def positions(self, columns: Any, option: str) -> list[int]:
+        """Where some columns are, as other libraries state them: by a mask, by names or by positions."""
+        columns = as_names(columns)
+        if columns and all(isinstance(flag, bool | np.bool_) for flag in columns):
+            if len(columns) != len(self.names):
+                found = f"{option} is a mask of {len(columns)} columns, but the table has {len(self.names)}"
+                raise ParameterError(found, options=[Option(option)])
+            return np.flatnonzero(columns).tolist()
+        is_position = [isinstance(at, Integral) and -len(self.names) <= int(at) < len(self.names) for at in columns]
+        return [
+            int(column) % len(self.names) if direct else self.position(column, option)
+            for column, direct in zip(columns, is_position, strict=True)
+        ]
+
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         # Names that are only positions need no map, and a sparse matrix can have millions.
@@ -81,6 +96,9 @@ class Frame(ABC):
         if not isinstance(self.names, range) and len(self._positions) < len(self.names):
             name, count = Counter(self.names).most_common(1)[0]
             raise ColumnError(f"{count} columns are named {quote(name)}; give each its own name", column=name)
+
+    def without(self, dropped: Collection[int]) -> "Frame":
+        return self.select([at for at in range(len(self.names)) if at not in dropped]) if dropped else self
 
     def split(self, target: Hashable, option: str = "target") -> tuple["Frame", pa.ChunkedArray | Array]:
         """The features, and the target column."""

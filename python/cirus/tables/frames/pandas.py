@@ -30,9 +30,6 @@ class PandasFrame(Frame):
 
     @cached_property
     def _arrays(self) -> list[Any]:
-        # The public way builds a Series for each column, which is a fifth of a small job's time.
-        if hasattr(type(self.native), "_iter_column_arrays"):
-            return list(self.native._iter_column_arrays())
         return [_array(column) for _, column in self.native.items()]
 
     def take(self, rows: Ints) -> Any:

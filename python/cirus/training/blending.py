@@ -1,0 +1,234 @@
+"""The hardness ensemble's training: a pilot, a sample for each fold, members on it, and their blend."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cirus._types import Floats, Ints, record
+from cirus.errors import LabelError
+from cirus.features.pairs import find_pairs
+from cirus.features.residuals import Residuals
+from cirus.model.chances import chances_by_class
+from cirus.model.decisions import Cut, Goal, threshold_flagging, threshold_for
+from cirus.model.link import Link
+from cirus.model.predictors import Blend
+from cirus.runtime import Runtime
+from cirus.sampling.draws import capped_chances
+from cirus.tables.encoding import Encoded
+from cirus.tables.later import Batch
+from cirus.training import learners
+from cirus.training.crossfit import OutOfFold, Workers, cross_fit
+from cirus.training.dataset import Dataset
+from cirus.training.draws import HardnessDraw
+from cirus.training.folds import Folds, covers_every_row, deal, make_folds, require_mixed_classes
+from cirus.training.foreign import as_a_member
+from cirus.training.learners import Learner, learn
+from cirus.training.options import is_restricted
+from cirus.training.pilot import by_learner, run_pilot
+from cirus.training.sample import Sample, Source
+
+KINDS = ("boosting", "network", "forest", "linear")
+MOST_BOOSTED_CLASSES = 50
+"""Boosting grows a tree for each class."""
+_PILOT_ROWS = (3_000, 8_000)
+# The fewest rows that a large class gives: to the members, to their blend, and to a threshold.
+_TO_TRAIN, _TO_BLEND, _TO_SET_A_THRESHOLD = 3_000, 6_000, 100_000
+# Beyond a sample of this size, these kinds cost more than they add.
+_LARGEST_SAMPLE = {"forest": 7_000, "linear": 15_000}
+# On a small table the members spend most of their time in Python, where threads only wait for each other.
+CELLS_FOR_A_THREAD = 200_000
+# A kind with less of the blend than this is not worth its time in prediction.
+_LEAST_SHARE = 0.02
+# The members give log-probabilities, so a steeper slope would only magnify their noise.
+_STEEPEST = 3.0
+_ROWS_FOR_PAIRS, _FEWEST_RARE_ROWS_FOR_PAIRS = 4_000, 30
+
+
+@record
+class Blended:
+    scorer: Blend
+    link: Link
+    shares: dict[str, float]
+    """Each kind's part in the blend."""
+    cut: Cut | None
+
+
+@record
+class Blending:
+    """What to train."""
+
+    estimator: Any
+    """The user's own, in place of the built-in boosting."""
+    kinds: Sequence[Any] | None
+    cv: Any
+    positive: int
+    goal: Goal | None
+    runtime: Runtime
+
+    def train(self, data: Dataset, random: "np.random.RandomState") -> Blended:
+        folds = make_folds(data, self.cv, random)
+        require_mixed_classes(data, folds)
+        data, folds = _without_weightless(data.without_frame(), folds)
+        n_cells = data.n_rows * len(data.encoder.measured)
+        workers = Workers(random, min(self.runtime.threads, 1 + n_cells // CELLS_FOR_A_THREAD))
+
+        cap = int(np.clip(3 * _rarest(data)[1], *_PILOT_ROWS))
+        source = Source(data, random, cap)
+        is_free = not is_restricted(self.estimator)
+        if is_free:
+            source.add_calendars()
+        pilot = _pilot(source, cap, workers)
+        if is_free:
+            _add_pairs(source, pilot, random)
+
+        to_train = HardnessDraw(data.labels, pilot, _TO_TRAIN)
+        to_test = HardnessDraw(data.labels, pilot, _TO_BLEND if self.goal is None else _TO_SET_A_THRESHOLD)
+        kinds = self._learners(data, pilot, to_train.chances.sum())
+
+        def fit(train: Ints, seed: int) -> list[Blend]:
+            drawn = to_train.among(train, np.random.RandomState(seed))
+            sample = Sample(source, train, drawn, seed, chances_by_class(to_train.rules, pilot[train[drawn]]))
+            return [learn(learner, sample) for learner in kinds.values()]
+
+        every_row = np.arange(data.n_rows)
+        on_all_rows: Folds = [] if covers_every_row(folds, data.n_rows) else [(every_row, every_row[:0])] * 2
+        folds = [(train, test[to_test.among(test, random)]) for train, test in folds]
+        held_out = cross_fit(fit, data, folds + on_all_rows, workers._replace(progress=self.runtime.progress))
+        codes, weights = data.labels.codes[held_out.rows], (data.weights / to_test.chances)[held_out.rows]
+        if len(np.unique(codes)) < 2:
+            raise LabelError("the folds held out rows of fewer than two classes, so nothing can be calibrated")
+
+        slopes, link = _weigh_kinds(held_out.scores, codes, weights)
+        of_folds = [_blend([models], slopes) for models in held_out.models[: len(folds)]]
+        final = _blend(held_out.models[len(folds) :] or held_out.models, slopes)
+        shares = {list(kinds)[kind]: slope / sum(slopes.values()) for kind, slope in slopes.items()}
+        blended = Blended(final, Link(np.ones(1), link.offsets), shares, None)
+        if self.goal is not None:
+            proba = link([held_out.scores[kind] for kind in slopes])[:, self.positive]
+            blended.cut = self._cut(self.goal, blended, of_folds, data.take(held_out.rows), proba, weights, random)
+        return blended
+
+    def _learners(self, data: Dataset, pilot: Floats, sample_size: float) -> dict[str, Learner]:
+        boosting: Learner = partial(learners.boosting, leaves=_leaves(data, pilot))
+        if self.estimator is not None:
+            positive = data.labels.plain_array()[self.positive]
+            boosting = partial(as_a_member, estimator=self.estimator, positive=positive)
+        every: dict[str, Learner] = {
+            "boosting": boosting,
+            "network": learners.network,
+            "forest": learners.extra_trees,
+            "linear": learners.broken_lines,
+        }
+        if is_restricted(self.estimator):
+            names: Sequence[str] = ["boosting"]  # The others would undo its constraints.
+        elif self.kinds is not None:
+            names = self.kinds
+        elif len(data.rates) > MOST_BOOSTED_CLASSES and self.estimator is None:
+            names = ["network", "forest"]
+        else:
+            names = [name for name in KINDS if sample_size <= _LARGEST_SAMPLE.get(name, np.inf)]
+        return {name: learner for name, learner in every.items() if name in names}
+
+    def _cut(
+        self,
+        goal: Goal,
+        blended: Blended,
+        of_folds: list[Blend],
+        held_out: Dataset,
+        proba: Floats,
+        weights: Floats,
+        random: "np.random.RandomState",
+    ) -> Cut:
+        """From held-out rows, and their probabilities by the single folds that did not see them.
+
+        The mean of several folds varies less than one, so at the same threshold it would flag too few. Its own is
+        where it flags as many new rows as the single folds do.
+        """
+        threshold = threshold_for(goal, proba, held_out.labels.codes == self.positive, weights)
+        if goal.name != "precision" and threshold > 0:
+            order = np.argsort(proba, kind="stable")
+            new = Batch(None, _crossed(held_out.batch.encoded.take(order), random))
+            *alone, together = (
+                blended.link([blend.logits(new, self.runtime)])[:, self.positive]
+                for blend in [*of_folds, blended.scorer]
+            )
+            if flagged := float(np.average(np.mean(np.array(alone) >= threshold, axis=0), weights=weights[order])):
+                threshold = threshold_flagging(flagged, together, weights[order])
+        return Cut(goal, self.positive, threshold)
+
+
+def _without_weightless(data: Dataset, folds: Folds) -> tuple[Dataset, Folds]:
+    if data.weights.all():
+        return data, folds
+    kept, places = data.weights > 0, np.cumsum(data.weights > 0) - 1
+    data = data.take(np.flatnonzero(kept))
+    if np.count_nonzero(data.labels.counts) < 2:
+        raise LabelError("only one class has rows with any weight; at least two are needed")
+    folds = [(places[train[kept[train]]], places[test[kept[test]]]) for train, test in folds]
+    return data, [(train, test) for train, test in folds if len(train)]
+
+
+def _rarest(data: Dataset) -> tuple[int, int]:
+    """The code and the size of the smallest class that has rows."""
+    counts = data.labels.counts
+    size = int(counts[counts > 0].min())
+    return int(np.flatnonzero(counts == size)[-1]), size
+
+
+def _pilot(source: Source, cap: int, workers: Workers) -> Floats:
+    """Each row's probabilities, from a few boosted trees on the other half of the rows."""
+    data = source.data
+    halves = deal(data.labels, data.units, 2, workers.random)
+    if len(data.rates) > MOST_BOOSTED_CLASSES or np.ptp(halves) == 0:
+        return np.broadcast_to(data.rates, (data.n_rows, len(data.rates)))
+    folds: Folds = [(np.flatnonzero(halves != half), np.flatnonzero(halves == half)) for half in (0, 1)]
+    learner = partial(learners.boosting, leaves=15, trees=20, rate=0.3)
+    held_out: OutOfFold[Blend] = run_pilot(by_learner(learner, source), data, folds, cap, workers)
+    return held_out.scores[0][np.argsort(held_out.rows)]
+
+
+def _add_pairs(source: Source, pilot: Floats, random: "np.random.RandomState") -> None:
+    data, (rare, n_rare) = source.data, _rarest(source.data)
+    if n_rare < _FEWEST_RARE_ROWS_FOR_PAIRS:
+        return
+    actual, predicted = data.labels.codes == rare, pilot[:, rare]
+    merit = np.abs(actual - predicted) + predicted * (1 - predicted) + 1e-4
+    chances = capped_chances(merit, _ROWS_FOR_PAIRS) if data.n_rows > _ROWS_FOR_PAIRS else np.ones(data.n_rows)
+    rows = np.flatnonzero(random.random_sample(data.n_rows) < chances)
+    residuals = Residuals.of(actual[rows], predicted[rows], (data.weights / data.weights.mean() / chances)[rows])
+    usable = list(range(len(data.encoder.numeric)))
+    for pair in find_pairs(data.batch.encoded.numbers[rows], usable, residuals, random):
+        source.variables.add_pair(pair)
+
+
+def _leaves(data: Dataset, pilot: Floats) -> int:
+    """A boosted tree's size. It grows with the evidence that the pilot found, so noisy tables get small trees."""
+    codes, weights = data.labels.codes, data.weights / data.weights.mean()
+    evidence = weights @ np.log((pilot[np.arange(data.n_rows), codes] + 1e-9) / data.rates[codes])
+    return int(np.clip(0.7 * np.sqrt(max(evidence, 0) / (len(data.rates) - 1)), 7, 32))
+
+
+def _weigh_kinds(logits: list[Floats], codes: Ints, weights: Floats) -> tuple[dict[int, float], Link]:
+    """The slopes of the kinds that are worth keeping, and their link, from their logits for held-out rows."""
+    kept = list(range(len(logits)))
+    while True:
+        link = Link.fit([logits[kind] for kind in kept], codes, weights, _STEEPEST)
+        slopes = dict(zip(kept, (link.slopes + 1e-12).tolist(), strict=True))
+        kept = [kind for kind, slope in slopes.items() if slope >= _LEAST_SHARE * sum(slopes.values())]
+        if len(kept) == len(slopes):
+            return slopes, link
+
+
+def _blend(folds: Sequence[Sequence[Blend]], slopes: dict[int, float]) -> Blend:
+    """Each kind's mean over some folds, times its slope."""
+    members = [models[kind] for models in folds for kind in slopes]
+    return Blend.of(members, [slope / len(folds) for _ in folds for slope in slopes.values()])
+
+
+def _crossed(rows: Encoded, random: "np.random.RandomState") -> Encoded:
+    """Rows that no member has seen, but like these: each takes about a quarter of its values from the one before."""
+    return Encoded(
+        *(np.where(random.random_sample(part.shape) < 0.25, np.roll(part, 1, axis=0), part) for part in rows)
+    )

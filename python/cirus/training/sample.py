@@ -1,0 +1,86 @@
+"""The rows that one model is trained on, and the variables that it may read."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cirus._types import Array, Floats, Ints, record
+from cirus.features import views
+from cirus.features.levels import N_PARTS, Encoding, Targets, target_encode
+from cirus.features.matrix import Feature
+from cirus.features.variables import Variables
+from cirus.tables.labels import Labels
+from cirus.training.dataset import Dataset
+from cirus.training.folds import deal
+
+MOST_REFERENCE_ROWS = 50_000
+
+
+def capped(labels: Labels, rows: Ints, cap: int, random: "np.random.RandomState") -> Ints:
+    """The places, among some rows, of a uniform sample with at most `cap` of each class."""
+    members = labels.take(rows).members
+    return np.sort(np.concatenate([own if len(own) <= cap else random.choice(own, cap, False) for own in members]))
+
+
+class Source:
+    """A dataset with its variables, which give all its samples their features."""
+
+    def __init__(self, data: Dataset, random: "np.random.RandomState", cap: int = MOST_REFERENCE_ROWS) -> None:
+        """The variables are fitted to at most `cap` rows of each class."""
+        self.data = data
+        reference = capped(data.labels, np.arange(data.n_rows), cap, random)
+        self.variables = Variables(data.encoder, data.batch.encoded.take(reference))
+        # Whatever their classes, so that a row's part tells nothing. A unit stays in one part, or its rows would tell
+        # each other's classes through any level that they share.
+        self.parts = deal(Labels([0], np.zeros(data.n_rows, np.uint32)), data.units, N_PARTS, random)
+        self._slots: dict[int, Ints] = {}
+
+    @property
+    def level_slots(self) -> dict[int, Ints]:
+        """Every row's, for each variable that has levels."""
+        if self._slots.keys() != self.variables.levels.keys():
+            self._slots = self.variables.level_slots(self.data.batch.encoded)
+        return self._slots
+
+    def add_calendars(self) -> None:
+        for place, column in enumerate(self.data.encoder.numeric):
+            if column.clock not in (None, "durations"):
+                self.variables.add_calendar(place)
+
+    def whole(self, seed: int) -> "Sample":
+        rows = np.arange(self.data.n_rows)
+        return Sample(self, rows, rows, seed)
+
+
+@record
+class Sample:
+    source: Source
+    train: Ints
+    """The rows that the levels are encoded from."""
+    drawn: Ints
+    """The places among those of the rows that the model sees."""
+    seed: int
+    chances: Floats | None = None
+    """For each drawn row and each class, the chance that the row would have been drawn if it were of that class."""
+
+    def __post_init__(self) -> None:
+        data, rows = self.source.data, self.train[self.drawn]
+        self.variables, self.rates = self.source.variables, data.rates
+        self.rows, self.codes = data.batch.encoded.take(rows), data.labels.codes[rows]
+        self.stated_weights = self.weights = data.weights[rows]
+        if self.chances is not None:
+            self.weights = self.stated_weights / self.chances[np.arange(len(rows)), self.codes]
+
+    @cached_property
+    def encodings(self) -> list[Encoding]:
+        data, train = self.source.data, self.train
+        weights = data.weights[train] / (data.weights[train].mean() or 1)
+        targets = Targets(data.labels.codes[train], weights, self.source.parts[train], len(self.rates))
+        encodings = []
+        for variable, slots in self.source.level_slots.items():
+            n_slots = self.variables.items[variable].n_slots
+            encodings += target_encode(variable, slots[train], n_slots, targets, self.drawn)
+        return encodings
+
+    def inputs(self, view: views.View) -> tuple[list[Feature], Array]:
+        return views.training_matrix(self.variables, view, self.rows)
