@@ -57,16 +57,16 @@ class CatBoost:
     def __init__(self, seed: int) -> None:
         self.model = CatBoostClassifier(random_seed=seed, verbose=False, allow_writing_files=False)
 
-    def _readable(self, X: pd.DataFrame) -> pd.DataFrame:
+    def readable(self, X: pd.DataFrame) -> pd.DataFrame:
         return X.assign(**{name: X[name].astype("string").fillna("").astype(object) for name in self.categories})
 
     def fit(self, X: pd.DataFrame, y: np.ndarray) -> "CatBoost":
         self.categories = list(X.select_dtypes(exclude="number"))
-        self.model.fit(self._readable(X), y, cat_features=self.categories)
+        self.model.fit(self.readable(X), y, cat_features=self.categories)
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        return self.model.predict_proba(self._readable(X))
+        return self.model.predict_proba(self.readable(X))
 
 
 def ensemble(seed: int) -> Any:

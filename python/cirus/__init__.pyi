@@ -24,6 +24,7 @@ from .errors import CirusWarning as CirusWarning
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.runner import compare as compare
 from .io import read_table as read_table
+from .model.interface import load_model as load_model
 from .model_selection import InstanceHardnessCV as InstanceHardnessCV
 from .over_sampling import *
 from .pipeline import Pipeline as Pipeline

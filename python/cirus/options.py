@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cirus._types import Floats
 from cirus.errors import Option, ParameterError
 
 
@@ -57,3 +58,11 @@ def random_stream(random_state: Any) -> "np.random.RandomState":
     raise ParameterError(
         f"random_state must be None, a RandomState or a seed from 0 to 2**32 - 1, not {random_state!r}"
     )
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """A caller's `sample_weight`, or ones."""
+    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_rows,) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+        raise ParameterError(f"sample_weight must have {n_rows} finite weights of at least 0, and not all zero")
+    return weights

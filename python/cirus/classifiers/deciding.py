@@ -14,6 +14,7 @@ from cirus.model.shapley import draw_background
 from cirus.tables.frames import Frame, record_features
 from cirus.tables.labels import Labels
 from cirus.training.copying import holds, unfitted
+from cirus.training.crossfit import HeldOut
 from cirus.training.dataset import Dataset
 
 
@@ -26,6 +27,8 @@ class DecidingClassifier(Deciding, ClassifierMixin, BaseEstimator):
         What `predict` gives: the "probable" class; the "balanced" choice, which divides by the class rates first; the
         positive class from a threshold up; the threshold that meets ``{"precision": p}``, ``{"recall": r}`` or
         ``{"flagged": share}`` on held-out rows; or the least of ``{"costs": matrix}``, with true classes in its rows.
+        A precision or a recall may come with a ``"confidence"`` that it holds on new rows. A cost may be the name of
+        a column, and is then each row's own.
     positive : label, optional
         The class that a threshold is for. The default is the smallest.
     order_by : name or position, optional
@@ -57,13 +60,17 @@ class DecidingClassifier(Deciding, ClassifierMixin, BaseEstimator):
         rule = read_rule(self.decisions, len(classes))
         return rule if isinstance(rule, Goal) else None, positive_code(classes, self.positive, labels.smallest[-1])
 
-    def _keep(self, model: Model, frame: Frame, data: Dataset) -> Self:
+    def _keep(self, model: Model, frame: Frame, data: Dataset, held_out: HeldOut | None) -> Self:
         if model.table.prototype is None:
             model.background = draw_background(data.batch.encoded, data.weights)
         self._model, self.classes_, self.class_rates_ = model, model.classes, data.rates
-        self.group_column_ = data.group_column
+        self.group_column_, self._held_out = data.group_column, held_out
         record_features(self, frame)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle does not grow with the rows."""
+        return {name: None if name == "_held_out" else value for name, value in super().__getstate__().items()}
 
     def __sklearn_clone__(self) -> Self:
         return unfitted(self) if holds(self, "catboost") else super().__sklearn_clone__()

@@ -20,10 +20,11 @@ from cirus.classifiers.deciding import DecidingClassifier
 from cirus.classifiers.neighbours import KNeighborsClassifier
 from cirus.errors import LabelError, MetricError, ParameterError, quote, suggest
 from cirus.model.chances import Corrected
-from cirus.model.interface import PlainModel
+from cirus.model.interface import NOT_SAVED, PlainModel
 from cirus.model.model import Model
 from cirus.model.predictors import Blend, OnTable
-from cirus.options import one_of, random_stream, whole_number
+from cirus.model.storage import Saved
+from cirus.options import checked_weights, one_of, random_stream, whole_number
 from cirus.sampling import Sampler
 from cirus.sampling.folds import move_columns, read_sampler
 from cirus.sampling.roles import metric_for
@@ -34,11 +35,11 @@ from cirus.tables.labels import Labels
 from cirus.tables.schema import Roles, settled_roles
 from cirus.training.copying import unfitted
 from cirus.training.dataset import Dataset, Reading, read_dataset
-from cirus.training.foreign import needs_a_matrix, with_stated_categories
+from cirus.training.foreign import needs_a_matrix, with_estimators_roles
 from cirus.training.learners import BY_NAME
 from cirus.training.options import options_of
 from cirus.training.resampling import Resampling
-from cirus.training.weights import checked_weights, weight_arguments
+from cirus.training.weights import weight_arguments
 
 _ON_A_DISTANCE = {"knn": KNeighborsClassifier, "cnac": CNAC}
 MODELS = (*BY_NAME, *_ON_A_DISTANCE)
@@ -144,9 +145,9 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
             estimator, arguments, sampler, self.correction, is_balanced, self.calibrate, positive, self._runtime()
         )
         with settled_roles(data.roles):
-            final, link, cut = spec.train(data, np.arange(data.n_rows), 0), None, None
+            final, link, cut, held_out = spec.train(data, np.arange(data.n_rows), 0), None, None, None
             if self.calibrate or goal is not None:
-                link, cut = spec.calibrate(final, data, self.cv, goal, counts, random)
+                link, cut, held_out = spec.calibrate(final, data, self.cv, goal, counts, random)
 
         is_on_arrays = isinstance(final.scorer, Blend) or (
             isinstance(final.scorer, Corrected) and final.scorer.shares_rows
@@ -160,7 +161,7 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
         self.sampler_, self.correction_ = final.sampler, final.correction
         self._sample_counts, self._sampling_seconds = final.sample_counts, final.sampling_seconds
         rates = data.rates if self.calibrate else final.rates
-        return self._keep(replace(alone, scorer=final.scorer, link=link, rates=rates, cut=cut), frame, data)
+        return self._keep(replace(alone, scorer=final.scorer, link=link, rates=rates, cut=cut), frame, data, held_out)
 
     def _read(self, frame: Frame, labels: Labels, weights: Floats, params: dict[str, Any]) -> tuple[Dataset, Metric]:
         """The table, and the metric for whatever is given by name."""
@@ -172,7 +173,7 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
             raise ParameterError(f"unknown classifier {self.estimator!r}; {suggest(self.estimator, MODELS)}")
         roles, is_encoded = built_in(metric) or Roles(), self.estimator in BY_NAME
         if needs_a_matrix(self.estimator, frame, params):
-            roles, is_encoded = with_stated_categories(roles, self.estimator, params, frame), True
+            roles, is_encoded = with_estimators_roles(roles, self.estimator, params, frame), True
         reading = Reading(roles, self.ignore, params.get("groups"), self.order_by, is_for_estimator=not is_encoded)
         data = read_dataset(frame, labels, weights, reading, self._runtime())
         data.table.prototype = prototype_of(data.batch.table)
@@ -215,6 +216,11 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
             predicted = np.ravel(self.estimator_.predict(batch.table.native)) if batch.n_rows else np.empty(0)
             return predicted.astype(self.classes_.dtype)
         return super().predict(X)
+
+    def _saved(self) -> Saved:
+        if self.estimator == "svm":
+            raise ParameterError(NOT_SAVED)
+        return super()._saved()
 
     def get_metadata_routing(self) -> MetadataRouter:
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)

@@ -10,11 +10,15 @@ import click
 from cirus.cli.common import Commands
 from cirus.cli.compare import compare
 from cirus.cli.describe import describe
+from cirus.cli.predict import predict
 from cirus.cli.resample import resample
+from cirus.cli.train import train
 
 
 @click.group(
-    cls=Commands, commands=[resample, describe, compare], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    commands=[resample, describe, compare, train, predict],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="cirus")
 def main() -> None:
@@ -25,6 +29,8 @@ def main() -> None:
       cirus describe customers.csv --target churn
       cirus resample customers.csv --target churn -o balanced.csv --seed 0
       cirus compare customers.csv --target churn -o report.html
+      cirus train customers.csv --target churn -o churn.cirus --flagged 0.1
+      cirus predict churn.cirus march.csv -o scored.csv --reasons 3
     """
 
 

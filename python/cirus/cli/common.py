@@ -21,7 +21,7 @@ from cirus.text import numbered
 
 if TYPE_CHECKING:
     from cirus._types import Ints
-    from cirus.io import Source
+    from cirus.io import ReadOptions, Source
     from cirus.search.distances import Distance
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -129,18 +129,13 @@ target_option = click.option("-t", "--target", required=True, metavar="COLUMN", 
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Makes the result repeatable."
 )
-table_options = stacked(
-    click.option(
-        "--metric",
-        type=click.Choice(["heom", "gower", "hvdm", "euclidean"], case_sensitive=False),
-        default="heom",
-        show_default=True,
-        help="The distance between rows.",
-    ),
+column_options = stacked(
     _columns("--numeric", "Measure a column as numbers."),
     _columns("--categorical", "Measure a column as categories, as it is written."),
     _columns("--ignore", "Carry a column along without measuring it."),
-    click.option("--threads", type=click.IntRange(1), metavar="N", help="The default is every core."),
+)
+threads_option = click.option("--threads", type=click.IntRange(1), metavar="N", help="The default is every core.")
+reading_options = stacked(
     click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Without it, bytes pass through."),
     click.option(
         "--separator",
@@ -157,6 +152,18 @@ table_options = stacked(
     click.option("--skip-footer", type=click.IntRange(0), metavar="N", help="Rows to leave out at the end."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
+table_options = stacked(
+    click.option(
+        "--metric",
+        type=click.Choice(["heom", "gower", "hvdm", "euclidean"], case_sensitive=False),
+        default="heom",
+        show_default=True,
+        help="The distance between rows.",
+    ),
+    column_options,
+    threads_option,
+    reading_options,
+)
 
 
 def load(path: str, options: dict[str, Any]) -> "tuple[Source, str, Distance]":
@@ -166,12 +173,18 @@ def load(path: str, options: dict[str, Any]) -> "tuple[Source, str, Distance]":
 
 
 def read(path: str, options: dict[str, Any]) -> "Source":
+    from cirus.io import ReadOptions
+
+    return read_with(path, ReadOptions(**{option.name: options[option.name] for option in fields(ReadOptions)}))
+
+
+def read_with(path: str, options: "ReadOptions") -> "Source":
     """Read a file, and report the guesses."""
-    from cirus.io import ReadOptions, read_source
+    from cirus.io import read_source
 
     if path == "-" and sys.stdin is None:
         raise FileError("standard input is closed")
-    source = read_source(path, ReadOptions(**{option.name: options[option.name] for option in fields(ReadOptions)}))
+    source = read_source(path, options)
     for note in source.notes:
         say("Note", note)
     return source
@@ -201,15 +214,29 @@ def labelled(source: "Source") -> "tuple[Source, Ints]":
 
 
 def metric_for(source: "Source", options: dict[str, Any]) -> "tuple[str, Distance]":
-    """The target column, and the metric with the stated roles, under the source's own names."""
+    """The target column, and the metric with the stated roles."""
     from cirus.search.distances import NAMED
 
+    target, roles = stated_roles(source, options)
+    return target, NAMED[options["metric"].lower()](**roles)
+
+
+def stated_roles(source: "Source", options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The target column and the columns of each role, under the source's own names."""
     target = source.column(options["target"], "--target")
     roles: dict[str, Any] = {
         role: [column for name in options[role] if (column := source.column(name, f"--{role}")) != target]
         for role in ("numeric", "categorical", "ignore")
     }
-    return target, NAMED[options["metric"].lower()](**roles)
+    return target, roles
+
+
+def class_called(text: str | None, classes: list[Any]) -> Any:
+    """The class that some text means, such as True for "true" and 1.0 for "1". Unknown text is left to be refused."""
+    if text is None or text in classes:
+        return text
+    meant = (label for label in classes if text.casefold() in (str(label).casefold(), str(label).removesuffix(".0")))
+    return next(meant, text)
 
 
 @contextmanager

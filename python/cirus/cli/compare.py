@@ -6,21 +6,22 @@ from typing import Any
 
 import click
 
-from cirus.cli.common import check_outputs, load, naming_lines, printable, seed_option, table_options, target_option
+from cirus.cli.common import (
+    check_outputs,
+    class_called,
+    load,
+    naming_lines,
+    printable,
+    seed_option,
+    table_options,
+    target_option,
+)
 from cirus.extras import require
 from cirus.sampling.methods import METHODS
 
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
     return [name.strip() for value in values for name in value.split(",")]
-
-
-def _class_called(text: str | None, classes: list[Any]) -> Any:
-    """The class that some text means, such as True for "true" and 1.0 for "1". Unknown text is left to be refused."""
-    if text is None or text in classes:
-        return text
-    meant = (label for label in classes if text.casefold() in (str(label).casefold(), str(label).removesuffix(".0")))
-    return next(meant, text)
 
 
 @click.command()
@@ -56,6 +57,7 @@ def _class_called(text: str | None, classes: list[Any]) -> Any:
     "--repeats", type=click.IntRange(1), default=2, show_default=True, metavar="N", help="How often to split anew."
 )
 @click.option("--groups", metavar="COLUMN", help="Keep rows with one value of this column in one fold.")
+@click.option("--no-groups", is_flag=True, help="Take no column for groups by itself.")
 @click.option("--order-by", metavar="COLUMN", help="Test on rows that come later in this column of dates or numbers.")
 @click.option("--positive", metavar="CLASS", help="The class to look for. The default is the smaller of two.")
 @click.option(
@@ -97,7 +99,7 @@ def compare(sources: tuple[str, ...], output: str | None, results: str | None, *
         source, targets[name], metrics[name] = load(path, options)
         with naming_lines(source):
             labels = read_labels(source.table[targets[name]], source.table.num_rows)
-        positives[name] = _class_called(options["positive"], labels.classes)
+        positives[name] = class_called(options["positive"], labels.classes)
         # Every table must know these columns by one name, however its file spells it.
         stated = {flag: options[key] for key, flag in (("groups", "--groups"), ("order_by", "--order-by"))}
         renamed = {source.column(own, flag): own for flag, own in stated.items() if own}
@@ -106,7 +108,7 @@ def compare(sources: tuple[str, ...], output: str | None, results: str | None, *
         if any(old != new for old, new in renamed.items()):
             code += f".rename_columns({renamed!r})"
         tables[name] = Loaded(source.table.rename_columns(renamed), code)
-    passed_on = ("samplers", "classifiers", "cv", "repeats", "groups", "order_by", "measure")
+    passed_on = ("samplers", "classifiers", "cv", "repeats", "order_by", "measure")
     comparison = runner.compare(
         tables,
         targets,
@@ -114,6 +116,7 @@ def compare(sources: tuple[str, ...], output: str | None, results: str | None, *
         positive=positives,
         random_state=options["seed"] or 0,
         n_jobs=options["threads"],
+        groups=options["groups"] or (False if options["no_groups"] else None),
         **{name: options[name] for name in passed_on if options[name]},
     )
     click.echo(printable(str(comparison)), err="-" in (output, results))

@@ -17,12 +17,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from cirus._types import Floats, Ints, Mask
 from cirus.ensemble.balanced import OnEncodedRows
 from cirus.errors import ParameterError, warn
-from cirus.options import random_stream
+from cirus.options import checked_weights, random_stream
 from cirus.pipeline import Pipeline, make_pipeline
 from cirus.runtime import Runtime
 from cirus.tables.frames import as_frame
 from cirus.tables.labels import Labels
-from cirus.training.weights import checked_weights
 from cirus.training.workers import threads_for_trees
 from cirus.under_sampling.random import RandomUnderSampler
 

@@ -1,24 +1,24 @@
 """Models on different hardness samples of a raw table, blended and calibrated on held-out rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.utils import Tags
 
-from cirus._types import Floats
 from cirus.classifiers.base import read_classes
 from cirus.classifiers.deciding import DecidingClassifier
 from cirus.errors import ParameterError, TooLargeError
-from cirus.model.explain import importances
 from cirus.model.model import Model
-from cirus.options import as_names, random_stream
+from cirus.options import as_names, checked_weights, random_stream
 from cirus.runtime import Runtime
-from cirus.tables.frames import SparseFrame, as_frame
+from cirus.tables.frames import Frame, SparseFrame, as_frame
 from cirus.tables.schema import Roles
 from cirus.training.blending import KINDS, Blending
 from cirus.training.dataset import Reading, read_dataset
-from cirus.training.foreign import with_stated_categories
-from cirus.training.weights import checked_weights, weight_argument
+from cirus.training.foreign import with_estimators_roles
+from cirus.training.options import require_ordered
+from cirus.training.weights import weight_argument
 
 _MOST_SPARSE_COLUMNS = 2_000
 
@@ -42,8 +42,11 @@ class HardnessEnsembleClassifier(DecidingClassifier):
     members : "auto" or list of str, default="auto"
         The kinds of model, from "boosting", "network", "forest" and "linear". "auto" leaves the last two out of a
         large sample, and above 50 classes takes only the network and the forest.
-    cv : int or splitter, default=4
+    cv : int or splitter, default=6
         The folds. If a splitter never trains on some rows, as in time order, the final members are trained on all rows.
+    monotone : dict, optional
+        From a column to 1 or -1: the positive class's probability never falls, or never rises, as the column grows.
+        It needs two classes, and leaves out every member but boosting.
     numeric, categorical, ignore : list of names or positions, optional
         Columns whose role is not to be inferred.
     progress : bool or None, default=None
@@ -76,8 +79,9 @@ class HardnessEnsembleClassifier(DecidingClassifier):
         n_jobs: int | None = None,
         *,
         members: Any = "auto",
-        cv: Any = 4,
+        cv: Any = 6,
         positive: Any = None,
+        monotone: Mapping[Any, int] | None = None,
         numeric: Any = None,
         categorical: Any = None,
         ignore: Any = None,
@@ -86,6 +90,7 @@ class HardnessEnsembleClassifier(DecidingClassifier):
     ) -> None:
         self.estimator, self.decisions, self.random_state, self.n_jobs = estimator, decisions, random_state, n_jobs
         self.members, self.cv, self.positive, self.progress = members, cv, positive, progress
+        self.monotone = monotone
         self.numeric, self.categorical, self.ignore, self.order_by = numeric, categorical, ignore, order_by
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -104,18 +109,31 @@ class HardnessEnsembleClassifier(DecidingClassifier):
                 f"{len(frame.names):,}; reduce them, as with TruncatedSVD, or give ResampledClassifier a linear model"
             )
         roles = Roles(numeric=self.numeric, categorical=self.categorical, ignore=self.ignore)
-        reading = Reading(with_stated_categories(roles, self.estimator, {}, frame), None, groups, self.order_by)
+        directions = self._directions(frame, len(classes), positive)
+        # A flag or a code has an order only as a number.
+        unstated = [frame.names[at] for at in directions.keys() - roles.stated(frame)[0].keys()]
+        roles = replace(roles, numeric=[*as_names(roles.numeric), *unstated])
+        reading = Reading(with_estimators_roles(roles, self.estimator, {}, frame), None, groups, self.order_by)
         data = read_dataset(frame, labels, checked_weights(sample_weight, frame.n_rows), reading, runtime)
         kinds = None if self.members == "auto" else as_names(self.members)
-        spec = Blending(self.estimator, kinds, self.cv, positive, goal, runtime)
+        require_ordered(data.table, "monotone", list(directions))
+        monotone = {place: directions[at] for place, at in enumerate(data.table.visible) if at in directions}
+        spec = Blending(self.estimator, kinds, monotone, self.cv, positive, goal, runtime)
         blended = spec.train(data, random_stream(self.random_state))
         self.blend_ = blended.shares
         model = Model(data.table, classes, blended.scorer, blended.link, data.rates, labels.smallest[-1], blended.cut)
-        return self._keep(model, frame, data)
+        return self._keep(model, frame, data, blended.held_out)
 
-    @property
-    def feature_importances_(self) -> Floats:
-        return importances(self._fitted(), self._runtime())
+    def _directions(self, frame: Frame, n_classes: int, positive: int) -> dict[int, int]:
+        """Those of the second class, by the columns' positions."""
+        if not isinstance(self.monotone, Mapping | None) or not set((self.monotone or {}).values()) <= {-1, 0, 1}:
+            raise ParameterError(f"monotone must map columns to 1 or -1, such as {{'debt': 1}}, not {self.monotone!r}")
+        stated = {frame.position(name, "monotone"): int(sign) for name, sign in (self.monotone or {}).items() if sign}
+        if stated and n_classes > 2:
+            raise ParameterError(f"monotone needs two classes, not {n_classes}; train on one class against the rest")
+        if stated and self.members != "auto" and "boosting" not in as_names(self.members):
+            raise ParameterError('only "boosting" can promise monotone, so members must include that')
+        return {at: sign if positive == 1 else -sign for at, sign in stated.items()}
 
     def _check_members(self) -> None:
         names = as_names(self.members)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cirus.errors import quote
 from cirus.evaluation.records import BASELINE, CLASS_WEIGHTS, ENSEMBLE, Key, Setting
 from cirus.evaluation.scoreboard import Change, Scoreboard
+from cirus.model.bounds import interval
 from cirus.text import aligned
 
 _MOST_CLASSES_NAMED = 8
@@ -46,10 +47,10 @@ def _facts(table: str, setting: Setting) -> str:
     return facts if setting.found_groups is None else f"{facts} {on_found_groups(setting.found_groups)}"
 
 
-def on_found_groups(column: object) -> str:
+def on_found_groups(column: object, stop: str = "groups=False, or --no-groups,") -> str:
     return (
         f"Rows that share a value of {quote(column)} have one class, so they are kept in one fold, as groups; "
-        "groups=False stops that."
+        f"{stop} stops that."
     )
 
 
@@ -128,8 +129,20 @@ def budget_rows(board: Scoreboard, table: str) -> list[list[str]]:
     """A heading and a row for each alert budget, or nothing. Counts are for as many rows as the table has."""
     setting = board.settings[table]
     total, rare = sum(setting.class_sizes.values()), setting.class_sizes[setting.rare_class]
+    tested = min(sum(trial.test_rows for trial in board.trials[board.keys(table)[0]]) / total, 1)
+
+    def with_interval(share: float, n_rows: float) -> str:
+        low, high = interval(share, n_rows)
+        return f"{share:.0%} ({100 * low:.0f} to {100 * high:.0f})"
+
     rows = [
-        [f"{100 * flagged:g}%", f"{flagged * total:,.0f}", f"{recall * rare:,.0f}", f"{recall:.0%}", f"{precision:.0%}"]
+        [
+            f"{100 * flagged:g}%",
+            f"{flagged * total:,.0f}",
+            f"{recall * rare:,.0f}",
+            with_interval(recall, rare * tested),
+            with_interval(precision, flagged * total * tested),
+        ]
         for flagged, recall, precision in board.budgets(table)
     ]
     return [["flagged", "alerts", f"caught of {rare:,}", "recall", "precision"], *rows] if rows else []
@@ -137,7 +150,8 @@ def budget_rows(board: Scoreboard, table: str) -> list[list[str]]:
 
 def budget_caption(setting: Setting) -> str:
     return (
-        f"What the recommended model catches of class {quote(setting.rare_class)} among its highest scores. "
+        f"What the recommended model catches of class {quote(setting.rare_class)} among its highest scores, with "
+        "95% intervals. "
         'To have predict flag 5% of the rows, add decisions={"flagged": 0.05}.'
     )
 

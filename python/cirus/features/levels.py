@@ -10,9 +10,10 @@ N_PARTS = 5
 """The training rows are dealt into this many parts, and a row's numbers come from the other parts."""
 FEW_LEVELS = 12
 """With this few levels, a training row's own class hardly moves its level's log-odds."""
+_RARE_ROWS_IN_A_LARGE_LEVEL = 10
 _MOST_CONTRASTS = 3
 _MOST_LEVELS_IN_A_CONTRAST = 256
-_FEWEST_PRIOR_ROWS = 20
+_PRIOR_ROWS = (3, 20)
 
 
 class Targets(NamedTuple):
@@ -22,6 +23,8 @@ class Targets(NamedTuple):
     weights: Floats
     parts: Ints
     n_classes: int
+    is_strict: bool = False
+    """Whether the model's own training rows will be scored, as they are out of bag."""
 
 
 class Encoding(NamedTuple):
@@ -42,7 +45,7 @@ def commonest(slots: Ints) -> tuple[Ints, Ints]:
 def target_encode(variable: int, slots: Ints, n_slots: int, targets: Targets, drawn: Ints) -> list[Encoding]:
     """The log-odds of up to three splits of the classes, and for many levels the logarithm of their rows.
 
-    The model will be trained on the rows at the places `drawn`. With many levels, none of those gets a number that
+    The model will be trained on the rows at the places `drawn`. One of a small level, among many, gets no number that
     depends on its own class or weight, nor on those of the rows in its part.
     """
     cells = targets.parts * n_slots + slots
@@ -62,13 +65,16 @@ def target_encode(variable: int, slots: Ints, n_slots: int, targets: Targets, dr
         is_hit = contrast[targets.codes]
         hits = by_part(targets.weights * is_hit)
         rate = np.clip(hits.sum() / totals.sum(), 1e-9, 1 - 1e-9)
-        # Enough rows to hold two of the rarer side.
-        prior_rows = max(_FEWEST_PRIOR_ROWS, 2 / max(min(is_hit.mean(), 1 - is_hit.mean()), 1e-9))
+        prior_rows = _prior_rows(np.bincount(slots, is_hit, n_slots), counts.sum(axis=0))
         table = _log_odds(hits.sum(axis=0), totals.sum(axis=0), rate, prior_rows)
-        if n_levels <= FEW_LEVELS:
-            in_training = table[slots[drawn]]
-        else:
-            in_training = _log_odds(from_other_parts(hits), from_other_parts(totals), rate, prior_rows)
+        in_training = table[slots[drawn]]
+        if n_levels > FEW_LEVELS:
+            from_others = _log_odds(from_other_parts(hits), from_other_parts(totals), rate, prior_rows)
+            # A model can tell a large level by other means, and would read classes from its parts' differences.
+            is_large = counts.sum(axis=0) * min(is_hit.mean(), 1 - is_hit.mean()) >= _RARE_ROWS_IN_A_LARGE_LEVEL
+            in_training = (
+                from_others if targets.is_strict else np.where(is_large[slots[drawn]], in_training, from_others)
+            )
         encodings.append(Encoding(variable, table, in_training))
     if n_levels > FEW_LEVELS:
         rows = counts.sum(axis=0)
@@ -76,6 +82,22 @@ def target_encode(variable: int, slots: Ints, n_slots: int, targets: Targets, dr
         others = np.where(from_other_parts(counts) > 0, rows[slots[drawn]] - 1, 0)
         encodings.append(Encoding(variable, np.log1p(rows), np.log1p(others)))
     return encodings
+
+
+def _prior_rows(hits: Floats, counts: Floats) -> float:
+    """How firmly a level is drawn to the overall rate: the less, the more alike two rows of one level are.
+
+    At most it is 20 rows, or enough to hold two of the rarer side.
+    """
+    rate = np.clip(hits.sum() / counts.sum(), 1e-9, 1 - 1e-9)
+    products = (hits - counts * rate) ** 2 - hits * (1 - rate) ** 2 - (counts - hits) * rate**2
+    pairs = counts * (counts - 1)
+    # Each level counts in step with its rows, and not with its pairs.
+    correlation = (
+        (products / np.maximum(counts, 1)).sum() / ((pairs / np.maximum(counts, 1)).sum() + 1) / (rate * (1 - rate))
+    )
+    most = max(_PRIOR_ROWS[1], 2 / min(rate, 1 - rate))
+    return float(np.clip(1 / max(correlation, 1e-9) - 1, _PRIOR_ROWS[0], most))
 
 
 def _log_odds(hits: Floats, totals: Floats, rate: float, prior_rows: float) -> Floats:

@@ -3,6 +3,7 @@
 Trees can only approach such a boundary in steps, for which a rare class has too few rows.
 """
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import NamedTuple
 
@@ -29,8 +30,13 @@ class Pair(NamedTuple):
             return np.where(np.abs(values) < 1e100, values, np.nan)
 
 
-def find_pairs(numbers: Floats, usable: list[int], residuals: Residuals, random: "np.random.RandomState") -> list[Pair]:
-    """Among the `usable` columns of the residuals' rows."""
+def find_pairs(
+    numbers: Floats, usable: Mapping[int, int], residuals: Residuals, random: "np.random.RandomState"
+) -> list[Pair]:
+    """Among the `usable` columns of the residuals' rows, which map to the unit of their dates, or else to 0.
+
+    All that is taken from dates is the time between two of one unit.
+    """
     numbers, noise = np.asfortranarray(numbers), residuals.noise
     gradients = residuals.errors - residuals.errors.mean()
 
@@ -44,6 +50,8 @@ def find_pairs(numbers: Floats, usable: list[int], residuals: Residuals, random:
     continuous = [at for at in usable if len(np.unique(numbers[:, at])) >= _FEWEST_VALUES]
     alone = {at: evidence(numbers[:, at]) for at in sorted(random.permutation(continuous)[:_MOST_COLUMNS].tolist())}
     every = [Pair(*two, operation) for two in combinations(alone, 2) for operation in _OPERATIONS]
+    every = [pair for pair in every if usable[pair.first] == usable[pair.second]]
+    every = [pair for pair in every if not usable[pair.first] or pair.operation == "difference"]
     candidates = [every[at] for at in random.permutation(len(every))[:_MOST_CANDIDATES]]
     gains = {pair: evidence(pair(numbers)) - max(alone[pair.first], alone[pair.second]) for pair in candidates}
     # The best of many candidates gains about this much by chance.

@@ -1,6 +1,7 @@
 """The features that suit each kind of model."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +18,10 @@ View: TypeAlias = Sequence[Feature | Encoding]
 
 MOST_ONE_HOT = 32
 _BINS_PER_LOGIT = 24
+_ROWS_FOR_AN_INDICATOR = 200
+_RAMPS_IN_A_NETWORK, _MOST_RAMPS, _OUTERMOST_RANK = 160, 8, 2.7
+_FEWEST_ROWS_FOR_RAMPS = 1_500
+_MOST_LEVELS_IN_A_NETWORK = 50
 _KNOTS = (-1.5, -0.5, 0.5, 1.5)
 # A number that is this many times its range from 0 would be flattened by single precision.
 _FAR_FROM_ZERO = 100
@@ -66,17 +71,25 @@ def for_a_forest(variables: Variables, encodings: list[Encoding]) -> View:
     return [*ranks, *encodings, *_gaps(variables)]
 
 
-def smooth(variables: Variables, encodings: list[Encoding]) -> View:
+def smooth(variables: Variables, encodings: list[Encoding], most_levels: int = FEW_LEVELS) -> View:
     """In standard units, with indicators for the commonest levels."""
     varying = {variable: number for variable, number in variables.numbers.items() if number.varies}
     sizes = [Feature("squashed", variable, number.robust_scale) for variable, number in varying.items()]
-    fewest_rows = max(3, len(variables.sample.numbers) // 1000)
-    return [*sizes, *encodings, *_indicators(variables, FEW_LEVELS, fewest_rows), *_gaps(variables)]
+    fewest_rows = max(3, len(variables.sample.numbers) // _ROWS_FOR_AN_INDICATOR)
+    return [*sizes, *encodings, *_indicators(variables, most_levels, fewest_rows), *_gaps(variables)]
 
 
 def for_a_network(variables: Variables, encodings: list[Encoding]) -> View:
-    ranks = [Feature("lookup", variable, scores) for variable, scores in _continuous_ranks(variables).items()]
-    return [*smooth(variables, encodings), *ranks]
+    """With each number's rank, also as a row of ramps, from which a network learns a bend in few steps."""
+    ranks, features = _continuous_ranks(variables), []
+    n_ramps = min(_RAMPS_IN_A_NETWORK // max(len(ranks), 1), _MOST_RAMPS)
+    n_ramps = n_ramps if len(variables.sample.numbers) >= _FEWEST_ROWS_FOR_RAMPS else 0
+    for variable, scores in ranks.items():
+        present = scores[FIRST_SLOT:].clip(-_OUTERMOST_RANK, _OUTERMOST_RANK)
+        knots = np.linspace(present[0], present[-1], min(n_ramps, len(present) - 1) + 1)
+        ramps = [((scores - low) / (high - low)).clip(0, 1) for low, high in pairwise(knots)]
+        features += [Feature("lookup", variable, table) for table in (scores, *ramps)]
+    return [*smooth(variables, encodings, _MOST_LEVELS_IN_A_NETWORK), *features]
 
 
 def for_broken_lines(variables: Variables, encodings: list[Encoding]) -> View:
@@ -111,7 +124,9 @@ def one_for_each_column(variables: Variables, encodings: list[Encoding] | None) 
     log_odds = {encoding.variable: encoding for encoding in reversed(encodings or [])}
     view: list[Feature | Encoding] = []
     for variable, column in variables.columns.items():
-        if isinstance(column, NumericColumn):
+        if isinstance(column, NumericColumn) and encodings is not None and not variables.numbers[variable].varies:
+            view.append(indicator(variable, MISSING_SLOT))
+        elif isinstance(column, NumericColumn):
             view.append(_plain_number(variable, column, fills_gaps=encodings is not None))
         elif variable in log_odds and len(variables.levels[variable][0]) > FEW_LEVELS:
             view.append(log_odds[variable])
@@ -152,7 +167,9 @@ def _gaps(variables: Variables) -> list[Feature]:
 def _indicators(variables: Variables, most: int, fewest_rows: int) -> list[Feature]:
     features = []
     for variable, (slots, counts) in variables.levels.items():
+        if getattr(variables.columns.get(variable), "is_flag", False) and len(slots) == 2 and slots.min() >= FIRST_SLOT:
+            slots = np.array([FIRST_SLOT + 1, FIRST_SLOT])  # True is 1, whichever is commoner.
         # Of two levels, one tells the other.
-        count = most if len(slots) > 2 else len(slots) - 1
+        count = most if len(slots) > 2 else 1 if len(slots) == 2 else 0
         features += [indicator(variable, slot) for slot in slots[:count][counts[:count] >= fewest_rows].tolist()]
     return features

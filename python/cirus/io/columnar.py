@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from cirus.tables import arrow
 
 # These keep deleted and replaced rows in their Parquet files, and list the live ones in a log.
 _LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
+_ROWS_IN_A_PART, _CELLS_IN_A_PART = 2**18, 2**22
 _ZSTD, _LZ4 = 0xFD2FB528, 0x184D2204
 
 
@@ -48,6 +49,28 @@ def as_source(table: pa.Table, options: ReadOptions) -> Source:
                 values = pc.if_else(texts.is_valid(), values, pa.nulls(1, values.type)[0])
                 table = table.set_column(at, table.field(at).with_nullable(True), values)
     return Source(table[: max(len(table) - (options.skip_footer or 0), 0)])
+
+
+def is_parquet(path: str) -> bool:
+    """Whether it is a Parquet file as it is, or a folder, which can only be of those."""
+    if path == "-" or not Path(path).is_file():
+        return path != "-" and Path(path).is_dir()
+    with Path(path).open("rb") as file:
+        return bool(re.match(rb"PAR1[\0-\x1f]", file.read(5)))
+
+
+def read_in_parts(path: str, options: ReadOptions) -> Iterator[Source]:
+    """A Parquet file or folder of any length, in order. An empty one gives one part."""
+    try:
+        files, is_empty = parquet_dataset(path), True
+        step = max(min(_ROWS_IN_A_PART, _CELLS_IN_A_PART // max(len(files.schema), 1)), 1)
+        for batch in files.to_batches(batch_size=step, batch_readahead=0, fragment_readahead=0, use_threads=False):
+            is_empty = False
+            yield as_source(pa.table(batch), options)
+        if is_empty:
+            yield Source(files.schema.empty_table())
+    except (OSError, pa.ArrowException) as error:
+        raise FileError(f"{path} cannot be read: {error}") from None
 
 
 def read_folder(folder: Path) -> pa.Table:

@@ -109,8 +109,13 @@ class TextColumn:
     def _levels(self) -> Parsed:
         if self.grid.objects is not None:
             self.texts = pc.replace_substring_regex(self.texts, r"^(-?\d+\.\d+)e0$", r"\1")  # See `excel.read`.
-        texts = without(self.texts, self.options.markers)
-        if "NA" not in self.options.missing and pc.all(pc.match_substring_regex(texts, "^[A-Z]{2}$")).as_py():
+        is_as_written = self.options.is_for_a_model and self.role == "categorical"
+        texts = without(self.texts, ["", *self.options.missing] if is_as_written else self.options.markers)
+        if (
+            not self.options.is_for_a_model
+            and "NA" not in self.options.missing
+            and pc.all(pc.match_substring_regex(texts, "^[A-Z]{2}$")).as_py()
+        ):
             # North America or Namibia, among codes like it.
             before, texts = texts, without(self.texts, self.options.markers - {"NA"})
             if texts.null_count < before.null_count:
@@ -196,11 +201,11 @@ def column_names(grid: Grid) -> list[str]:
 
 
 def stated_roles(names: list[str], options: ReadOptions) -> dict[int, Role]:
-    roles: dict[int, Role] = {}
+    roles: dict[int, Role] = dict.fromkeys(range(len(names)) if options.is_for_a_model else (), "ignore")
     if options.target is not None:
-        roles[find_column(names, options.target, Option("target"))] = "target"
+        roles[find_column(names, options.target, options.asker("target"))] = "target"
     for role in ("numeric", "categorical", "ignore"):
-        roles |= {find_column(names, name, Option(role)): role for name in getattr(options, role)}
+        roles |= {find_column(names, name, options.asker(role)): role for name in getattr(options, role)}
     return roles
 
 

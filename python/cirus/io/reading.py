@@ -87,7 +87,7 @@ def read_source(path: str | os.PathLike[str], options: ReadOptions) -> Source:
         raise error.within(f"{name}: ") from None
     except (*_DAMAGED, pa.ArrowException) as error:
         raise FileError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    target = None if options.target is None else source.column(options.target, Option("target"))
+    target = None if options.target is None else source.column(options.target, options.asker("target"))
     return replace(source, target=target, is_tsv=bool({".tsv", ".tab"} & set(Path(name.lower()).suffixes)))
 
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 import pyarrow as pa
 
@@ -31,6 +31,8 @@ class ReadOptions:
     skip_footer: int | None = None
     sheet: str | None = None
 
+    is_for_a_model: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         # A lone text would otherwise be taken letter by letter, so that missing="-999" made every 9 missing.
         for option in ("numeric", "categorical", "ignore", "missing", "not_missing"):
@@ -41,9 +43,20 @@ class ReadOptions:
         whole_number("header_line", self.header_line or 0, least=0)
         whole_number("skip_footer", self.skip_footer or 0, least=0)
 
+    def asker(self, option: str) -> str | Option:
+        """Who named a column, for the message if it is not found."""
+        return "the model" if self.is_for_a_model else Option(option)
+
     @property
     def markers(self) -> set[str]:
         return {*MARKERS, *self.missing} - set(self.not_missing)
+
+
+class FittedOptions(ReadOptions):
+    """For rows that a model will score. It has no use for the unnamed columns, and matches levels itself, so what a
+    cell means does not depend on the others."""
+
+    is_for_a_model = True
 
 
 @record

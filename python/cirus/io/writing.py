@@ -1,6 +1,7 @@
 """Writes rows to files, each whole or not at all."""
 
 import gzip
+import io
 import lzma
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,12 +38,16 @@ def format_of(path: str | os.PathLike[str], stated: str | None = None) -> str:
     return _ALIASES.get(extension, extension)
 
 
-def with_columns(table: pa.Table, added: Mapping[str, Array]) -> pa.Table:
+def with_columns(table: pa.Table, added: Mapping[str, Array | pa.Array]) -> pa.Table:
     for name, values in added.items():
         if name in table.column_names:
             raise ColumnError(f"the table already has a column named {quote(name)}; give the new one another name")
-        table = table.append_column(name, arrow.from_numpy(values))
+        table = table.append_column(name, _as_arrow(values))
     return table
+
+
+def _as_arrow(values: Array | pa.Array) -> pa.Array:
+    return values if isinstance(values, pa.Array) else arrow.from_numpy(values)
 
 
 @record
@@ -51,7 +57,7 @@ class Excerpt:
     source: Source
     rows: Ints
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
-    added: Mapping[str, Array] = field(default_factory=dict)
+    added: Mapping[str, Array | pa.Array] = field(default_factory=dict)
     """Columns to append, such as weights."""
 
     def _build(self, table: pa.Table, recipes: Mapping[int, Recipe]) -> pa.Table:
@@ -71,7 +77,10 @@ class Excerpt:
         recipes = {at: Recipe(rows, extra and parsed[at].spell(extra)) for at, (rows, extra) in self.recipes.items()}
         columns = self._build(pa.table(grid.columns, self.source.table.column_names), recipes).columns
         mark = "," if any(column.decimal_comma for column in parsed) else "."
-        added = [pc.replace_substring(column.cast(pa.string()), ".", mark) for column in columns[len(parsed) :]]
+        added = [
+            pc.replace_substring(_as_text("", column), ".", mark if pa.types.is_floating(column.type) else ".")
+            for column in columns[len(parsed) :]
+        ]
         return columns[: len(parsed)] + added
 
     def values(self) -> pa.Table:
@@ -110,26 +119,42 @@ def _as_text(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     raise FileError(f"column {quote(name)} is of type {values.type}, which only Parquet and Arrow can hold")
 
 
-def _delimited(excerpt: Excerpt, form: str) -> Iterable[bytes]:
+def _delimited(excerpts: Iterator[Excerpt], form: str) -> Iterable[bytes]:
     from cirus.io import delimited
 
-    dialect = (excerpt.source.grid and excerpt.source.grid.dialect) or Dialect()
-    if form == "tsv" or (form == "csv" and (excerpt.source.is_tsv or dialect.separator == " ")):
-        dialect = replace(dialect, separator="\t" if form == "tsv" else ",")
-    return delimited.write(excerpt.header(), excerpt.cells(), dialect)
+    for number, excerpt in enumerate(excerpts):
+        dialect = (excerpt.source.grid and excerpt.source.grid.dialect) or Dialect()
+        if form == "tsv" or (form == "csv" and (excerpt.source.is_tsv or dialect.separator == " ")):
+            dialect = replace(dialect, separator="\t" if form == "tsv" else ",")
+        yield from delimited.write([] if number else excerpt.header(), excerpt.cells(), dialect)
 
 
-def _columnar(excerpt: Excerpt, form: str) -> Iterable[bytes]:
+def _without_views(table: pa.Table) -> pa.Table:
+    return table.cast(pa.schema(arrow.without_views(pa.struct(table.schema)), table.schema.metadata))
+
+
+def _parquet(excerpts: Iterator[Excerpt], form: str) -> Iterable[bytes]:
     from pyarrow import parquet
 
+    tables, built = (_without_views(excerpt.values()) for excerpt in excerpts), io.BytesIO()
+    first = next(tables)
+    with parquet.ParquetWriter(built, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            yield built.getvalue()
+            # Arrow counts the bytes that it has written, and never looks back at them.
+            built.seek(0)
+            built.truncate()
+    yield built.getvalue()
+
+
+def _arrow(excerpts: Iterator[Excerpt], form: str) -> Iterable[bytes]:
+    (excerpt,) = excerpts
     table, built = excerpt.values(), pa.BufferOutputStream()
-    if form == "parquet" or any(map(pa.types.is_dictionary, table.schema.types)):
-        table = table.cast(pa.schema(arrow.without_views(pa.struct(table.schema)), table.schema.metadata))
-    if form == "parquet":
-        parquet.write_table(table, built)
-    else:
-        with pa.ipc.new_file(built, table.schema) as writer:
-            writer.write_table(table.unify_dictionaries())
+    if any(map(pa.types.is_dictionary, table.schema.types)):
+        table = _without_views(table)
+    with pa.ipc.new_file(built, table.schema) as writer:
+        writer.write_table(table.unify_dictionaries())
     return [built.getvalue()]
 
 
@@ -141,9 +166,10 @@ def _in_unit(values: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
     return values
 
 
-def _xlsx(excerpt: Excerpt, form: str) -> Iterable[bytes]:
+def _xlsx(excerpts: Iterator[Excerpt], form: str) -> Iterable[bytes]:
     from cirus.io import excel
 
+    (excerpt,) = excerpts
     table, grid, columns = excerpt.values(), excerpt.source.grid, []
     for at, name in enumerate(table.column_names):
         values = _in_unit(table.column(at), "us")
@@ -158,12 +184,13 @@ def _xlsx(excerpt: Excerpt, form: str) -> Iterable[bytes]:
     return [excel.write(excerpt.header(), columns)]
 
 
-def _arff(excerpt: Excerpt, form: str) -> Iterable[bytes]:
+def _arff(excerpts: Iterator[Excerpt], form: str) -> Iterable[bytes]:
     from cirus.io import arff
 
+    (excerpt,) = excerpts
     grid, target = excerpt.source.grid, excerpt.source.target
     if grid is not None and grid.declared:
-        added = [arff.declaration(arrow.from_numpy(values), False) for values in excerpt.added.values()]
+        added = [arff.declaration(_as_arrow(values), False) for values in excerpt.added.values()]
         return arff.write(excerpt.header(), excerpt.cells(), grid.declared + added)
     table = excerpt.values()
     names, columns = table.column_names, [_in_unit(values, "s") for values in table.columns]
@@ -171,8 +198,9 @@ def _arff(excerpt: Excerpt, form: str) -> Iterable[bytes]:
     return arff.write(names, list(map(_as_text, names, columns)), kinds)
 
 
-_WRITERS = {"csv": _delimited, "tsv": _delimited, "txt": _delimited, "parquet": _columnar, "arrow": _columnar}
+_WRITERS = {"csv": _delimited, "tsv": _delimited, "txt": _delimited, "parquet": _parquet, "arrow": _arrow}
 _WRITERS |= {"xlsx": _xlsx, "arff": _arff}
+STREAMED = ("csv", "tsv", "txt", "parquet")
 
 
 @contextmanager
@@ -203,14 +231,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def write_all(outputs: Mapping[Any, tuple[Excerpt, str]]) -> None:
-    """Write each path's excerpt in its format. No file is put in place until all have been written."""
+def write_all(outputs: Mapping[Any, tuple[Excerpt | Iterator[Excerpt], str]]) -> None:
+    """Write each path's excerpt in its format. No file is put in place until all have been written.
+
+    The `STREAMED` formats take any number of excerpts, one after another.
+    """
     with ExitStack() as drafts:
         # Standard output cannot be taken back, so it comes last.
         for path, (excerpt, form) in sorted(outputs.items(), key=lambda item: item[0] == "-"):
             file, codec = drafts.enter_context(replacing(path)), _COMPRESSIONS.get(Path(path).suffix.lower())
             try:
-                pieces = _WRITERS[form](excerpt, form)
+                pieces = _WRITERS[form](iter([excerpt]) if isinstance(excerpt, Excerpt) else excerpt, form)
                 file.writelines(pieces if codec is None else _compressed(pieces, codec))
             except (pa.ArrowNotImplementedError, pa.ArrowInvalid, OverflowError) as error:
                 raise FileError(f"{path} cannot hold this table: {error}") from None

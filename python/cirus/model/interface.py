@@ -1,13 +1,28 @@
-"""The methods of every model that decides: the two classifiers, and a model without scikit-learn."""
+"""The methods of every model that decides: the two classifiers, and a loaded one."""
 
-from typing import Any
+import os
+from collections.abc import Sequence
+from typing import Any, Self
 
-from cirus._types import Array, Floats
+from cirus._types import Array, Floats, Ints
 from cirus.errors import ParameterError
-from cirus.model.decisions import Cut, Goal, Rule, decide, positive_code, read_rule
+from cirus.model.archive import read_archive, write_archive
+from cirus.model.decisions import Costs, Cut, Goal, Rule, decide, positive_code, read_rule
+from cirus.model.explain import Explanation, explain, importances
 from cirus.model.model import Model
+from cirus.model.predictors import Blend
+from cirus.model.recalibration import recalibrated
+from cirus.model.storage import Saved, as_content, from_content
+from cirus.options import one_of
 from cirus.runtime import Runtime
+from cirus.tables.later import complete_numbers, later_frame
 from cirus.tables.schema import Schema
+
+NOT_SAVED = (
+    'only the ensemble with its own members, and ResampledClassifier with "boosting", "logistic", "forest" or "tree", '
+    'can be saved; after a hardness draw with other roles, pass correction="weights". Keep any other model with '
+    "pickle or skops, and load it with the same versions of its libraries"
+)
 
 
 class Deciding:
@@ -54,17 +69,99 @@ class Deciding:
 
     def predict(self, X: Any) -> Array:
         """Each row's class, by `decisions`."""
+        codes = self._decide(self.predict_proba(X), X)
+        return self._model.classes[codes]
+
+    def _decide(self, proba: Floats, X: Any) -> Ints:
         (rule, positive), threshold = self._question(), self.threshold_
         if threshold is not None:
-            rule = threshold
-        elif isinstance(rule, Goal):
-            raise ParameterError(f"decisions={self.decisions!r} is met for one class on held-out rows, so fit again")
-        return self._model.classes[decide(rule, self.predict_proba(X), self._model.rates, positive)]
+            return decide(threshold, proba, self._model.rates, positive)
+        if isinstance(rule, Goal):
+            raise ParameterError(
+                f"decisions={self.decisions!r} is met for one class on held-out rows, so fit again, or recalibrate"
+            )
+        if isinstance(rule, Costs):
+            frame = later_frame(X) if rule.columns and len(proba) else None
+            costs = {name: complete_numbers(frame, name, "costs") for name in rule.columns} if frame else {}
+            return rule.expected(proba, costs).argmin(axis=1)
+        return decide(rule, proba, self._model.rates, positive)
+
+    def explain(self, X: Any, label: Any = None) -> Explanation:
+        """Each column's Shapley value in each row's log-odds of the positive class, or of `label`."""
+        model = self._fitted()
+        code = positive_code(model.classes, self.positive, model.smallest)
+        return explain(model, X, positive_code(model.classes, label, code, "label"), self._runtime())
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's mean absolute Shapley value, as a share of all columns' total."""
+        model = self._fitted()
+        if model.background is None:
+            raise AttributeError("a model that reads the table itself has no importances; see those of its estimator_")
+        return importances(model, self._runtime())
+
+    def recalibrate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Set the calibration and the threshold anew from recent rows, which the model was not trained on.
+
+        Nothing is trained. Without `y`, only a threshold for a `flagged` share can be set. If this fails, the model
+        stays as it was.
+        """
+        self._model = recalibrated(self._fitted(), X, y, sample_weight, *self._question(), self._runtime())
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that `cirus.load_model` reads, in this release and every later one."""
+        write_archive(path, as_content(self._saved()))
+
+    def _saved(self) -> Saved:
+        model = self._fitted()
+        if model.background is None or (isinstance(model.scorer, Blend) and model.scorer.estimators):
+            raise ParameterError(NOT_SAVED)
+        return Saved(model, self.decisions, self.positive, [])
 
 
 class PlainModel(Deciding):
     """A fitted model without its training options."""
 
-    def __init__(self, model: Model, decisions: Any = "probable", positive: Any = None) -> None:
-        self._model, self.decisions, self.positive = model, decisions, positive
+    def __init__(
+        self, model: Model, decisions: Any = "probable", positive: Any = None, missing: Sequence[str] = ()
+    ) -> None:
+        self._model, self.decisions, self.positive, self.missing = model, decisions, positive, missing
         self.classes_ = model.classes
+        self.n_jobs: int | None = None
+
+    def _saved(self) -> Saved:
+        return super()._saved()._replace(missing=list(self.missing))
+
+    def set_params(self, **params: Any) -> Self:
+        """Change `decisions`, `positive` or `n_jobs`, as on the estimator."""
+        for name, value in params.items():
+            one_of("an option of a loaded model", name, ("decisions", "positive", "n_jobs"))
+            setattr(self, name, value)
+        return self
+
+
+def load_model(path: str | os.PathLike[str]) -> PlainModel:
+    """Read a model that `save` or `cirus train` wrote. No code from the file is run, and scikit-learn is not imported.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    model
+        It has `predict`, `predict_proba`, `explain`, `recalibrate`, `save`, `classes_`, `threshold_`, `schema_` and
+        `feature_importances_`. Its `decisions`, `positive` and `n_jobs` may be changed.
+
+    Examples
+    --------
+    >>> import cirus, tempfile
+    >>> rows, labels = [{"amount": n} for n in range(100)], ["ok"] * 80 + ["fraud"] * 20
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cirus.ResampledClassifier("logistic").fit(rows, labels).save(f"{folder}/fraud.cirus")
+    ...     cirus.load_model(f"{folder}/fraud.cirus").predict({"amount": 97}).tolist()
+    ['fraud']
+    """
+    return PlainModel(*read_archive(path, from_content))

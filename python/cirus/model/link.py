@@ -14,7 +14,7 @@ from cirus._types import Floats, Ints
 # Keeps the fit finite where the scores separate the classes, and matters nowhere else.
 _RIDGE = 0.01
 # How firmly several models are held to equal shares of the blend. It counts when rare rows are few.
-_PULL = 10.0
+_PULL = 25.0
 _CELLS_IN_A_BLOCK = 2**18
 
 Logits = Sequence[Floats]

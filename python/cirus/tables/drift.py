@@ -1,12 +1,12 @@
 """Notices a batch in which a column has far more gaps or unseen levels than new training rows had."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cirus._types import Floats, Ints, Mask
 from cirus.errors import quote, warn
-from cirus.tables.encoding import Encoded, Encoder, read_columns
+from cirus.tables.encoding import Encoded, Encoder, cell
 from cirus.tables.frames import Frame
 from cirus.tables.spelling import MISSING, UNMATCHED
 
@@ -64,13 +64,8 @@ def warn_of_drift(usual: UsualShares, encoder: Encoder, frame: Frame, rows: Enco
         row = int(np.argmax(np.isnan(rows.numbers[:, at]) if at < n_numbers else rows.codes[:, at - n_numbers] == code))
         findings.append(
             f"column {quote(frame.names[positions[at]])} has {what} in {count / n_rows:.0%} of the rows, against "
-            f"{before:.0%} in training, such as {quote(_cell(frame, positions[at], row))} in row {row}"
+            f"{before:.0%} in training, such as {quote(cell(frame, positions[at], row))} in row {row}"
         )
     if len(drifted) > _MOST_NAMED:
         findings.append(f"so do {len(drifted) - _MOST_NAMED} more columns")
     warn(f"{'; '.join(findings)}. Check that this table was read and prepared as the training table was")
-
-
-def _cell(frame: Frame, position: int, row: int) -> Any:
-    levels = read_columns(frame, [position])[0].as_levels()
-    return [*levels.values(), None][levels.codes()[row]]

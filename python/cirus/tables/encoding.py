@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -143,6 +143,12 @@ def read_columns(frame: Frame, positions: Sequence[int]) -> list[Column]:
         enums = frame.enum_columns()
         return [column.as_enum() if column.name in enums else column for column in columns]
     return columns
+
+
+def cell(frame: Frame, position: int, row: int) -> Any:
+    """One value, for a message or a label."""
+    levels = read_columns(frame, [position])[0].as_levels()
+    return [*levels.values(), None][levels.codes()[row]]
 
 
 class _Packed(NamedTuple):

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cirus._types import Cached, Ints, record
-from cirus.errors import TableError
+from cirus._types import Cached, Floats, Ints, record
+from cirus.errors import ColumnError, TableError, quote
 from cirus.runtime import Runtime
 from cirus.tables import arrow
 from cirus.tables.columns import read_column
 from cirus.tables.conforming import conformed
 from cirus.tables.drift import UsualShares, warn_of_drift
-from cirus.tables.encoding import Encoded, Encoder, find_columns, matches_by_name
+from cirus.tables.encoding import Encoded, Encoder, find_columns, matches_by_name, read_columns
 from cirus.tables.frames import Frame, is_a, wrap
 from cirus.tables.numeric import EXACT_IN_FLOATS, NumericColumn
 from cirus.tables.objects import is_missing
@@ -154,3 +154,16 @@ def _code(value: Any, levels: Any) -> int:
     if code is None:
         (code,) = [MISSING] if is_missing(value) else levels.spelled_by(value)
     return code
+
+
+def complete_numbers(frame: Frame, name: Hashable, option: str) -> Floats:
+    """A column that must have a finite number in every row."""
+    (column,) = read_columns(frame, [frame.position(name, option)])
+    values = column.as_numbers()
+    numbers = np.where(arrow.missing(values), np.nan, arrow.to_numpy(values))
+    if column.kind == "time" or not np.isfinite(numbers).all():
+        row = int(np.isfinite(numbers).argmin())
+        raise ColumnError(
+            f"{option} needs a number in column {quote(name)}, and row {row} has none", row=row, column=name
+        )
+    return numbers

@@ -1,6 +1,6 @@
 """The hardness ensemble's training: a pilot, a sample for each fold, members on it, and their blend."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,19 +8,17 @@ import numpy as np
 
 from cirus._types import Floats, Ints, record
 from cirus.errors import LabelError
-from cirus.features.pairs import find_pairs
-from cirus.features.residuals import Residuals
 from cirus.model.chances import chances_by_class
-from cirus.model.decisions import Cut, Goal, threshold_flagging, threshold_for
+from cirus.model.decisions import Cut, Goal, threshold_flagging
 from cirus.model.link import Link
 from cirus.model.predictors import Blend
 from cirus.runtime import Runtime
-from cirus.sampling.draws import capped_chances
 from cirus.tables.encoding import Encoded
 from cirus.tables.later import Batch
 from cirus.training import learners
-from cirus.training.crossfit import OutOfFold, Workers, cross_fit
+from cirus.training.crossfit import HeldOut, OutOfFold, Workers, cross_fit
 from cirus.training.dataset import Dataset
+from cirus.training.deriving import derive
 from cirus.training.draws import HardnessDraw
 from cirus.training.folds import Folds, covers_every_row, deal, make_folds, require_mixed_classes
 from cirus.training.foreign import as_a_member
@@ -43,7 +41,6 @@ CELLS_FOR_A_THREAD = 200_000
 _LEAST_SHARE = 0.02
 # The members give log-probabilities, so a steeper slope would only magnify their noise.
 _STEEPEST = 3.0
-_ROWS_FOR_PAIRS, _FEWEST_RARE_ROWS_FOR_PAIRS = 4_000, 30
 
 
 @record
@@ -52,6 +49,7 @@ class Blended:
     link: Link
     shares: dict[str, float]
     """Each kind's part in the blend."""
+    held_out: HeldOut
     cut: Cut | None
 
 
@@ -62,6 +60,8 @@ class Blending:
     estimator: Any
     """The user's own, in place of the built-in boosting."""
     kinds: Sequence[Any] | None
+    monotone: Mapping[int, int]
+    """The directions of the second class, by the positions of the visible columns."""
     cv: Any
     positive: int
     goal: Goal | None
@@ -75,16 +75,16 @@ class Blending:
         workers = Workers(random, min(self.runtime.threads, 1 + n_cells // CELLS_FOR_A_THREAD))
 
         cap = int(np.clip(3 * _rarest(data)[1], *_PILOT_ROWS))
-        source = Source(data, random, cap)
-        is_free = not is_restricted(self.estimator)
-        if is_free:
-            source.add_calendars()
+        kept_plain: Collection[int] = (
+            range(len(data.encoder.schema)) if is_restricted(self.estimator) else self.monotone
+        )
+        source = Source(data, random, cap, kept_plain)
         pilot = _pilot(source, cap, workers)
-        if is_free:
-            _add_pairs(source, pilot, random)
+        derive(source, pilot, _rarest(data)[0], kept_plain, random)
 
         to_train = HardnessDraw(data.labels, pilot, _TO_TRAIN)
-        to_test = HardnessDraw(data.labels, pilot, _TO_BLEND if self.goal is None else _TO_SET_A_THRESHOLD)
+        n_tested = _TO_BLEND if self.goal is None else data.n_rows if self.goal.confidence else _TO_SET_A_THRESHOLD
+        to_test = HardnessDraw(data.labels, pilot, n_tested)
         kinds = self._learners(data, pilot, to_train.chances.sum())
 
         def fit(train: Ints, seed: int) -> list[Blend]:
@@ -104,25 +104,27 @@ class Blending:
         of_folds = [_blend([models], slopes) for models in held_out.models[: len(folds)]]
         final = _blend(held_out.models[len(folds) :] or held_out.models, slopes)
         shares = {list(kinds)[kind]: slope / sum(slopes.values()) for kind, slope in slopes.items()}
-        blended = Blended(final, Link(np.ones(1), link.offsets), shares, None)
+        proba = link([held_out.scores[kind] for kind in slopes])[:, self.positive]
+        judged = HeldOut.of(data, held_out.rows, proba, weights, self.positive, self.goal)
+        blended = Blended(final, Link(np.ones(1), link.offsets), shares, judged, None)
         if self.goal is not None:
-            proba = link([held_out.scores[kind] for kind in slopes])[:, self.positive]
-            blended.cut = self._cut(self.goal, blended, of_folds, data.take(held_out.rows), proba, weights, random)
+            threshold = self._threshold(self.goal, blended, of_folds, data.batch.encoded.take(held_out.rows), random)
+            blended.cut = Cut(self.goal, self.positive, threshold)
         return blended
 
     def _learners(self, data: Dataset, pilot: Floats, sample_size: float) -> dict[str, Learner]:
-        boosting: Learner = partial(learners.boosting, leaves=_leaves(data, pilot))
+        boosting: Learner = partial(learners.boosting, leaves=_leaves(data, pilot), monotone=self.monotone)
         if self.estimator is not None:
             positive = data.labels.plain_array()[self.positive]
-            boosting = partial(as_a_member, estimator=self.estimator, positive=positive)
+            boosting = partial(as_a_member, estimator=self.estimator, positive=positive, monotone=self.monotone)
         every: dict[str, Learner] = {
             "boosting": boosting,
             "network": learners.network,
             "forest": learners.extra_trees,
             "linear": learners.broken_lines,
         }
-        if is_restricted(self.estimator):
-            names: Sequence[str] = ["boosting"]  # The others would undo its constraints.
+        if is_restricted(self.estimator) or self.monotone:
+            names: Sequence[str] = ["boosting"]  # The others would undo the constraints.
         elif self.kinds is not None:
             names = self.kinds
         elif len(data.rates) > MOST_BOOSTED_CLASSES and self.estimator is None:
@@ -131,32 +133,24 @@ class Blending:
             names = [name for name in KINDS if sample_size <= _LARGEST_SAMPLE.get(name, np.inf)]
         return {name: learner for name, learner in every.items() if name in names}
 
-    def _cut(
-        self,
-        goal: Goal,
-        blended: Blended,
-        of_folds: list[Blend],
-        held_out: Dataset,
-        proba: Floats,
-        weights: Floats,
-        random: "np.random.RandomState",
-    ) -> Cut:
-        """From held-out rows, and their probabilities by the single folds that did not see them.
+    def _threshold(
+        self, goal: Goal, blended: Blended, of_folds: list[Blend], rows: Encoded, random: "np.random.RandomState"
+    ) -> float:
+        """The blend's own, given that of the single folds on the `rows` that they held out.
 
         The mean of several folds varies less than one, so at the same threshold it would flag too few. Its own is
         where it flags as many new rows as the single folds do.
         """
-        threshold = threshold_for(goal, proba, held_out.labels.codes == self.positive, weights)
-        if goal.name != "precision" and threshold > 0:
-            order = np.argsort(proba, kind="stable")
-            new = Batch(None, _crossed(held_out.batch.encoded.take(order), random))
-            *alone, together = (
-                blended.link([blend.logits(new, self.runtime)])[:, self.positive]
-                for blend in [*of_folds, blended.scorer]
-            )
-            if flagged := float(np.average(np.mean(np.array(alone) >= threshold, axis=0), weights=weights[order])):
-                threshold = threshold_flagging(flagged, together, weights[order])
-        return Cut(goal, self.positive, threshold)
+        proba, _, weights, _, threshold = blended.held_out
+        if goal.name == "precision" or not threshold:
+            return threshold or 0.0
+        order = np.argsort(proba, kind="stable")
+        new = Batch(None, _crossed(rows.take(order), random))
+        *alone, together = (
+            blended.link([blend.logits(new, self.runtime)])[:, self.positive] for blend in [*of_folds, blended.scorer]
+        )
+        flagged = float(np.average(np.mean(np.array(alone) >= threshold, axis=0), weights=weights[order]))
+        return threshold_flagging(flagged, together, weights[order]) if flagged else threshold
 
 
 def _without_weightless(data: Dataset, folds: Folds) -> tuple[Dataset, Folds]:
@@ -184,23 +178,9 @@ def _pilot(source: Source, cap: int, workers: Workers) -> Floats:
     if len(data.rates) > MOST_BOOSTED_CLASSES or np.ptp(halves) == 0:
         return np.broadcast_to(data.rates, (data.n_rows, len(data.rates)))
     folds: Folds = [(np.flatnonzero(halves != half), np.flatnonzero(halves == half)) for half in (0, 1)]
-    learner = partial(learners.boosting, leaves=15, trees=20, rate=0.3)
+    learner = partial(learners.boosting, leaves=15, trees=20, rate=0.3, columns=0.5)
     held_out: OutOfFold[Blend] = run_pilot(by_learner(learner, source), data, folds, cap, workers)
     return held_out.scores[0][np.argsort(held_out.rows)]
-
-
-def _add_pairs(source: Source, pilot: Floats, random: "np.random.RandomState") -> None:
-    data, (rare, n_rare) = source.data, _rarest(source.data)
-    if n_rare < _FEWEST_RARE_ROWS_FOR_PAIRS:
-        return
-    actual, predicted = data.labels.codes == rare, pilot[:, rare]
-    merit = np.abs(actual - predicted) + predicted * (1 - predicted) + 1e-4
-    chances = capped_chances(merit, _ROWS_FOR_PAIRS) if data.n_rows > _ROWS_FOR_PAIRS else np.ones(data.n_rows)
-    rows = np.flatnonzero(random.random_sample(data.n_rows) < chances)
-    residuals = Residuals.of(actual[rows], predicted[rows], (data.weights / data.weights.mean() / chances)[rows])
-    usable = list(range(len(data.encoder.numeric)))
-    for pair in find_pairs(data.batch.encoded.numbers[rows], usable, residuals, random):
-        source.variables.add_pair(pair)
 
 
 def _leaves(data: Dataset, pilot: Floats) -> int:

@@ -6,7 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from cirus._types import Floats, Ints, record
+from cirus._types import Floats, Ints, Mask, record
+from cirus.model.decisions import Goal, threshold_for
 from cirus.model.predictors import Scorer, blocks
 from cirus.runtime import Inline, Progress
 from cirus.training.dataset import Dataset
@@ -21,6 +22,23 @@ class Workers(NamedTuple):
     threads: int | None = None
     """How many folds to train at once, on one thread each. None trains them in turn, as their models are set up."""
     progress: bool | None = False
+
+
+class HeldOut(NamedTuple):
+    """Held-out rows' probabilities of the positive class, and the threshold that meets a goal on them."""
+
+    proba: Floats
+    actual: Mask
+    weights: Floats
+    units: Ints
+    threshold: float | None = None
+
+    @classmethod
+    def of(
+        cls, data: Dataset, rows: Ints, proba: Floats, weights: Floats, positive: int, goal: Goal | None
+    ) -> "HeldOut":
+        actual, units = data.labels.codes[rows] == positive, rows if data.units is None else data.units[rows]
+        return cls(proba, actual, weights, units, goal and threshold_for(goal, proba, actual, weights))
 
 
 @record

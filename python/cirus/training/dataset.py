@@ -18,7 +18,7 @@ from cirus.tables.frames import Frame, SparseFrame
 from cirus.tables.labels import Labels
 from cirus.tables.later import Batch, FittedTable
 from cirus.tables.schema import Role, Roles, settled_roles
-from cirus.training.units import copies, find_group_column, read_groups
+from cirus.training.units import copies, find_group_column, joined_by_day, read_groups
 
 
 class Reading(NamedTuple):
@@ -100,6 +100,8 @@ def read_dataset(frame: Frame, labels: Labels, weights: Floats, reading: Reading
     if units is None and times is None:
         units = _copies_with_weight(visible, rows, labels.codes, weights)
     table = FittedTable(frame.names, frame.named, positions, encoder, rows and usual_shares(rows, units))
+    if times is None and encoder is not None and rows is not None:
+        units = joined_by_day(units, encoder, rows)
     return Dataset(table, Batch(visible, rows), labels, weights, units, times, roles, group_column)
 
 

@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import get_tags
 
 from cirus._types import Array, Floats
+from cirus.errors import ParameterError
 from cirus.features import views
 from cirus.model.predictors import Blend, Estimator
 from cirus.options import as_names
+from cirus.tables.encoding import read_columns
 from cirus.tables.frames import Frame, is_a
 from cirus.tables.later import FittedTable
 from cirus.tables.schema import Roles
@@ -70,15 +72,27 @@ def fit_labels(model: Any, X: Any, y: Array, positive: Any, params: dict[str, An
     return Adapted(model.fit(X, codes(y), **params), matrix, labels)
 
 
-def with_stated_categories(roles: Roles, estimator: Any, params: Mapping[str, Any], frame: Frame) -> Roles:
-    """The roles, and as categories the columns that the estimator is told are such."""
+def with_estimators_roles(roles: Roles, estimator: Any, params: Mapping[str, Any], frame: Frame) -> Roles:
+    """The roles, with those that the estimator is told of: its categories, and as numbers its constrained columns."""
     table, already = (
         FittedTable(list(frame.names), frame.named, range(len(frame.names)), None, None),
         roles.stated(frame)[0],
     )
     told = stated(options_of(estimator) | dict(params), CATEGORICAL)
     positions = {at for key, value in told.items() for at in options.columns_in(table, key, value)} - set(already)
-    return replace(roles, categorical=[*as_names(roles.categorical), *(frame.names[at] for at in sorted(positions))])
+    constraints = stated(options_of(estimator), options.MONOTONE)
+    signs = [options.values_by_column(table, key, value) for key, value in constraints.items() if _is_for(table, value)]
+    constrained = sorted(
+        {at for by_column in signs for at, sign in by_column.items() if sign} - set(already) - positions
+    )
+    ordered = [column.name for column in read_columns(frame, constrained) if not column.holds_text()]
+    categorical = [*as_names(roles.categorical), *(frame.names[at] for at in sorted(positions))]
+    return replace(roles, categorical=categorical, numeric=[*as_names(roles.numeric), *ordered])
+
+
+def _is_for(table: FittedTable, value: Any) -> bool:
+    """A list may instead have an entry for each column that is not ignored."""
+    return not isinstance(value, list | tuple | np.ndarray) or len(value) == len(table.names)
 
 
 def needs_a_matrix(estimator: Any, frame: Frame, params: Mapping[str, Any] | None = None) -> bool:
@@ -157,7 +171,16 @@ def _with_validation_rows(params: dict[str, Any], read: Callable[[Any], Any]) ->
     return changed
 
 
-def as_a_member(sample: Sample, estimator: Any, positive: Any) -> Blend:
+def monotone_option(estimator: Any) -> str:
+    """The option by which an estimator can promise `monotone`."""
+    if stated(options_of(estimator), options.MONOTONE):
+        raise ParameterError("give the constraints either as monotone or to the estimator, not to both")
+    if library(estimator) is None and "monotonic_cst" not in options_of(estimator):
+        raise ParameterError(f"monotone needs an estimator that can promise it, unlike {type(estimator).__name__}")
+    return "monotone_constraints" if library(estimator) else "monotonic_cst"
+
+
+def as_a_member(sample: Sample, estimator: Any, positive: Any, monotone: Mapping[int, int]) -> Blend:
     """Fit it to the features of the ensemble's own boosting, on one thread."""
     model, name, data = _without_categories(prepared(estimator, sample.seed, 1)), library(estimator), sample.source.data
     given = options_of(model)
@@ -172,6 +195,11 @@ def as_a_member(sample: Sample, estimator: Any, positive: Any) -> Blend:
         (views.for_boosting if takes_gaps else views.smooth)(sample.variables, sample.encodings)
     )
     sources = [data.table.visible[sample.variables.sources[feature.variable][0]] for feature in features]
-    model, classes = translated(model, Inputs(data.table, sources)), data.labels.plain_array()
+    model, classes = translated(model, Inputs(data.table, sources, has_plain_flags=False)), data.labels.plain_array()
+    if monotone:
+        # XGBoost's second class is the positive one, unless it takes the labels as they are.
+        is_reversed = name == "xgboost" and classes.tolist() != [0, 1] and classes[0] == positive
+        directions = [-direction if is_reversed else direction for direction in sample.directions(features, monotone)]
+        model = with_options(model, {monotone_option(model): tuple(directions) if name == "xgboost" else directions})
     fitted = fit_labels(model, matrix, classes[sample.codes], positive, weight_arguments(model, sample.weights))
     return as_blend(sample, features, Estimator(fitted, classes[np.unique(sample.codes)], 1e-7), is_binary=False)

@@ -1,6 +1,6 @@
 """The built-in kinds of model. Each is fitted to a sample, and gives a blend of one member."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,7 +62,15 @@ def _line(sample: Sample, model: Any, features: list[Feature], matrix: Array) ->
     return as_blend(sample, features, linear_arrays(model), len(model.classes_) == 2)
 
 
-def boosting(sample: Sample, leaves: int, trees: int = 64, rate: float = 0.15) -> Blend:
+def boosting(
+    sample: Sample,
+    leaves: int,
+    trees: int = 110,
+    rate: float = 0.09,
+    columns: float = 0.3,
+    monotone: Mapping[int, int] | None = None,
+) -> Blend:
+    """Each split chooses among the share `columns` of the features."""
     view = views.for_boosting(sample.variables, sample.encodings, np.random.default_rng(sample.seed))
     features, matrix = sample.inputs(view)
     return _boost(
@@ -72,8 +80,9 @@ def boosting(sample: Sample, leaves: int, trees: int = 64, rate: float = 0.15) -
         max_iter=trees,
         learning_rate=rate,
         max_leaf_nodes=leaves,
-        max_features=min(max(0.5, 3 / len(features)), 1.0),
+        max_features=min(max(columns, 3 / len(features)), 1.0),
         min_samples_leaf=int(np.clip(len(matrix) // 25, 2, 20)),
+        monotonic_cst=sample.directions(features, monotone) if monotone else None,
     )
 
 
@@ -86,7 +95,8 @@ def extra_trees(sample: Sample, trees: int = 24) -> Blend:
         max_leaf_nodes=None if len(sample.codes) <= most_leaves else max(most_leaves, 2),
         random_state=sample.seed,
     )
-    return _vote(sample, model, view, 0.1 * sample.rates + 0.003 / np.sqrt(len(sample.rates) / 2))
+    floors = np.full(len(sample.rates), 0.1 * sample.rates.min() + 0.003 / np.sqrt(len(sample.rates) / 2))
+    return _vote(sample, model, view, floors)
 
 
 def broken_lines(sample: Sample) -> Blend:
@@ -121,7 +131,8 @@ def by_name(sample: Sample, name: str, floor: float, threads: int) -> Blend:
     if name in ("forest", "tree"):
         forest = RandomForestClassifier(min_samples_leaf=2, random_state=0, n_jobs=threads)
         model = forest if name == "forest" else DecisionTreeClassifier(min_samples_leaf=5, random_state=0)
-        view = views.one_for_each_column(sample.variables, sample.encodings)
+        calendar = [encoding for encoding in sample.encodings if encoding.variable not in sample.variables.columns]
+        view = [*views.one_for_each_column(sample.variables, sample.encodings), *calendar]
         return _vote(sample, model, view, np.full(len(sample.rates), floor))
     features, matrix = sample.inputs(views.one_hot(sample.variables, sample.encodings))
     if name == "bayes":

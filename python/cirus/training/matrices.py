@@ -107,4 +107,4 @@ class TableMatrix:
 
 
 def _whole(data: Dataset) -> Sample:
-    return Source(data, np.random.RandomState(0)).whole(0)
+    return Source(data, np.random.RandomState(0)).whole(0, is_strict=True)

@@ -113,6 +113,7 @@ class Inputs:
     sources: Sequence[int]
     """For each input, the position in the user's table of the column that it comes from."""
     is_encoded: bool = True
+    has_plain_flags: bool = True
     is_subset: bool = False
     """Whether the estimator is given only a random part of them, as in bagging."""
 
@@ -122,7 +123,9 @@ class Inputs:
         for key, value in stated(options, list(_FOR_EACH_COLUMN)).items():
             by_column, neutral = values_by_column(self.table, key, value), _FOR_EACH_COLUMN[key.rpartition("__")[2]]
             if key.endswith(MONOTONE) and self.is_encoded:
-                require_ordered(self.table, key, [at for at, direction in by_column.items() if direction])
+                require_ordered(
+                    self.table, key, [at for at, direction in by_column.items() if direction], self.has_plain_flags
+                )
             changes[key] = tuple(by_column.get(source, neutral) for source in self.sources)
         for key, value in stated(options, _LISTS).items():
             changes[key] = self.of(columns_in(self.table, key, value))
@@ -165,11 +168,11 @@ def _has_positions(key: str, value: Any) -> bool:
     return not all(isinstance(name, str) for columns in selections for name in np.ravel(np.array(columns, object)))
 
 
-def require_ordered(table: FittedTable, option: str, positions: Sequence[int]) -> None:
-    """Refuse a constraint on a column of levels, unless they are false and true."""
+def require_ordered(table: FittedTable, option: str, positions: Sequence[int], takes_flags: bool = False) -> None:
+    """Refuse a constraint on a column of levels, unless they are false and true and those are given as 0 and 1."""
     for column in table.encoder.categorical if table.encoder else ():
         position = table.visible[column.position]
-        if position in positions and not column.is_flag:
+        if position in positions and not (takes_flags and column.is_flag):
             name = table.names[position]
             raise ColumnError(f"{option} constrains column {quote(name)}, whose levels have no order", column=name)
 

@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingCla
 from cirus._types import Floats, Ints, record
 from cirus.errors import CirusWarning, ParameterError, warn
 from cirus.model.chances import Corrected
-from cirus.model.decisions import Cut, Goal, threshold_flagging, threshold_for
+from cirus.model.decisions import Cut, Goal, threshold_flagging
 from cirus.model.link import Link, softmax
 from cirus.model.predictors import Estimator, OnTable, Scorer
 from cirus.runtime import Runtime
@@ -22,7 +22,7 @@ from cirus.tables.frames import wrap_like
 from cirus.tables.labels import read_labels, take_rows
 from cirus.tables.later import Batch
 from cirus.training.copying import library
-from cirus.training.crossfit import Workers, cross_fit
+from cirus.training.crossfit import HeldOut, Workers, cross_fit
 from cirus.training.dataset import Dataset
 from cirus.training.folds import Folds, make_folds, require_mixed_classes
 from cirus.training.foreign import fit_on_table, needs_a_matrix
@@ -156,7 +156,7 @@ class Resampling:
 
     def calibrate(
         self, final: Trained, data: Dataset, cv: Any, goal: Goal | None, counts: Floats, random: "np.random.RandomState"
-    ) -> tuple[Link | None, Cut | None]:
+    ) -> tuple[Link | None, Cut | None, HeldOut | None]:
         """Repeat the training on folds, and take the link and the threshold from their held-out rows.
 
         The final model saw more rows and another draw, so its scores sit at another level than the folds' did. On their
@@ -174,7 +174,11 @@ class Resampling:
             if goal is not None:
                 raise ParameterError(f"a goal in decisions needs held-out rows, but {error}") from None
             warn(f"cannot calibrate on folds ({error}), so probabilities are only shifted to the class rates")
-            return Link(np.ones(1), np.log((data.rates + 1e-12) / np.where(final.rates > 0, final.rates, 1))), None
+            return (
+                Link(np.ones(1), np.log((data.rates + 1e-12) / np.where(final.rates > 0, final.rates, 1))),
+                None,
+                None,
+            )
 
         size = min(_PROBE_ROWS if goal is None else _PROBE_ROWS_FOR_A_GOAL, _MOST_PROBE_CELLS // len(data.rates))
         is_probe = (random.random_sample(data.n_rows) * np.count_nonzero(data.weights) < size) & (data.weights > 0)
@@ -189,17 +193,17 @@ class Resampling:
             fold_link = Link.fit(held_out.scores, codes, data.weights[held_out.rows])
             level = fold_link.mean([of_folds], data.weights[seen_rows])
             final_link = fold_link.shifted_to(level, [of_final], data.weights[probe])
-        if goal is None:
-            return final_link, None
 
         def positive_proba(link: Link | None, logits: Floats) -> Floats:
             return (softmax(logits) if link is None else link([logits]))[:, self.positive]
 
         proba = positive_proba(fold_link, held_out.scores[0])
-        threshold = threshold_for(goal, proba, codes == self.positive, counts[held_out.rows])
-        flagged = float(np.average(positive_proba(fold_link, of_folds) >= threshold, weights=counts[seen_rows]))
+        judged = HeldOut.of(data, held_out.rows, proba, counts[held_out.rows], self.positive, goal)
+        if goal is None or judged.threshold is None:
+            return final_link, None, judged
+        flagged = float(np.average(positive_proba(fold_link, of_folds) >= judged.threshold, weights=counts[seen_rows]))
         threshold = threshold_flagging(flagged, positive_proba(final_link, of_final), counts[probe])
-        return final_link, Cut(goal, self.positive, threshold)
+        return final_link, Cut(goal, self.positive, threshold), judged
 
     def _logits(self, scorer: Scorer, data: Dataset, rows: Ints) -> Floats:
         with warnings.catch_warnings(action="ignore", category=CirusWarning):

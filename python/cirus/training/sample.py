@@ -1,5 +1,6 @@
 """The rows that one model is trained on, and the variables that it may read."""
 
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ from cirus._types import Array, Floats, Ints, record
 from cirus.features import views
 from cirus.features.levels import N_PARTS, Encoding, Targets, target_encode
 from cirus.features.matrix import Feature
+from cirus.features.times import helpful_parts, holds_dates
 from cirus.features.variables import Variables
 from cirus.tables.labels import Labels
 from cirus.training.dataset import Dataset
@@ -25,11 +27,24 @@ def capped(labels: Labels, rows: Ints, cap: int, random: "np.random.RandomState"
 class Source:
     """A dataset with its variables, which give all its samples their features."""
 
-    def __init__(self, data: Dataset, random: "np.random.RandomState", cap: int = MOST_REFERENCE_ROWS) -> None:
-        """The variables are fitted to at most `cap` rows of each class."""
+    def __init__(
+        self,
+        data: Dataset,
+        random: "np.random.RandomState",
+        cap: int = MOST_REFERENCE_ROWS,
+        kept_plain: Collection[int] = (),
+    ) -> None:
+        """The variables are fitted to at most `cap` rows of each class. Dates at `kept_plain` get no calendar."""
         self.data = data
         reference = capped(data.labels, np.arange(data.n_rows), cap, random)
-        self.variables = Variables(data.encoder, data.batch.encoded.take(reference))
+        time_parts = {}
+        for place, column in enumerate(data.encoder.numeric):
+            if holds_dates(column):
+                parts = helpful_parts(data.batch.encoded, place, column, data.labels)
+                time_parts[place] = [part for part in parts if part == "value" or column.position not in kept_plain]
+        assert data.table.usual is not None
+        unseen = data.table.usual.unseen[len(data.encoder.numeric) :]
+        self.variables = Variables(data.encoder, data.batch.encoded.take(reference), time_parts, unseen)
         # Whatever their classes, so that a row's part tells nothing. A unit stays in one part, or its rows would tell
         # each other's classes through any level that they share.
         self.parts = deal(Labels([0], np.zeros(data.n_rows, np.uint32)), data.units, N_PARTS, random)
@@ -42,14 +57,9 @@ class Source:
             self._slots = self.variables.level_slots(self.data.batch.encoded)
         return self._slots
 
-    def add_calendars(self) -> None:
-        for place, column in enumerate(self.data.encoder.numeric):
-            if column.clock not in (None, "durations"):
-                self.variables.add_calendar(place)
-
-    def whole(self, seed: int) -> "Sample":
+    def whole(self, seed: int, is_strict: bool = False) -> "Sample":
         rows = np.arange(self.data.n_rows)
-        return Sample(self, rows, rows, seed)
+        return Sample(self, rows, rows, seed, None, is_strict)
 
 
 @record
@@ -62,6 +72,7 @@ class Sample:
     seed: int
     chances: Floats | None = None
     """For each drawn row and each class, the chance that the row would have been drawn if it were of that class."""
+    is_strict: bool = False
 
     def __post_init__(self) -> None:
         data, rows = self.source.data, self.train[self.drawn]
@@ -75,7 +86,7 @@ class Sample:
     def encodings(self) -> list[Encoding]:
         data, train = self.source.data, self.train
         weights = data.weights[train] / (data.weights[train].mean() or 1)
-        targets = Targets(data.labels.codes[train], weights, self.source.parts[train], len(self.rates))
+        targets = Targets(data.labels.codes[train], weights, self.source.parts[train], len(self.rates), self.is_strict)
         encodings = []
         for variable, slots in self.source.level_slots.items():
             n_slots = self.variables.items[variable].n_slots
@@ -84,3 +95,7 @@ class Sample:
 
     def inputs(self, view: views.View) -> tuple[list[Feature], Array]:
         return views.training_matrix(self.variables, view, self.rows)
+
+    def directions(self, features: list[Feature], monotone: Mapping[int, int]) -> list[int]:
+        """For each feature, that of its column. Nothing is derived from a column that has one."""
+        return [monotone.get(self.variables.sources[feature.variable][0], 0) for feature in features]

@@ -4,10 +4,12 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
 from cirus._types import Array, Ints
 from cirus.errors import ColumnError, ParameterError, quote
-from cirus.tables.encoding import Encoded, doubtful_columns
+from cirus.features.times import days, holds_dates
+from cirus.tables.encoding import Encoded, Encoder, doubtful_columns
 from cirus.tables.frames import Frame, SparseFrame
 from cirus.tables.labels import label_levels
 
@@ -20,6 +22,7 @@ _FEWEST_GROUPS = 20
 _FEWEST_MEASUREMENTS = 50
 _MOST_COPIES = 10
 _LARGEST_SHARE = 0.05
+_LARGEST_DAY = 0.125
 
 
 def read_groups(groups: Any, n_rows: int, column: Hashable = None) -> Ints:
@@ -111,3 +114,18 @@ def _chance_of_equal_rows(rows: Encoded, units: Ints) -> float:
         if chance * len(units) ** 2 < 0.01:
             return 0.0
     return chance
+
+
+def joined_by_day(units: Ints | None, encoder: Encoder, rows: Encoded) -> Ints | None:
+    """With the rows of one day in one unit too, for each column of dates that still leaves enough units for folds."""
+    for place, column in enumerate(encoder.numeric):
+        if holds_dates(column):
+            row_days = days(rows.numbers[:, place], column)
+            joined = _numbered(np.where(np.isnan(row_days), np.arange(len(row_days)) + 0.5, row_days))
+            if units is not None:
+                size = units.max() + joined.max() + 2
+                links = coo_array((np.ones(len(units)), (units, units.max() + 1 + joined)), (size, size))
+                joined = _numbered(csgraph.connected_components(links, directed=False)[1][units])
+            if np.bincount(joined).max() <= _LARGEST_DAY * len(joined):
+                units = joined
+    return units

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn import get_config
 from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from cirus._types import Floats
 from cirus.errors import ParameterError
 
 
@@ -47,11 +45,3 @@ def weight_arguments(estimator: Any, weights: Any) -> dict[str, Any]:
     if name is None:
         raise ParameterError(f"{type(estimator).__name__} does not take sample_weight")
     return {name: weights}
-
-
-def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """A caller's `sample_weight`, or ones."""
-    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-    if weights.shape != (n_rows,) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
-        raise ParameterError(f"sample_weight must have {n_rows} finite weights of at least 0, and not all zero")
-    return weights

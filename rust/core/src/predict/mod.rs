@@ -9,7 +9,7 @@ mod small_trees;
 mod trees;
 mod variables;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
 pub use features::Feature;
 pub use network::{Layer, Network};
@@ -92,18 +92,18 @@ impl Blend {
     /// Add the logits to `out`, which has a row for each row and a column for each class.
     pub fn add_logits(&self, rows: Rows, out: &mut [f64], job: &Job) -> Result<()> {
         for_each_block(&self.variables, rows, out, self.n_classes, job, |scratch, out| {
-            dispatch!(simd::level(), _ => self.add_block(scratch, out));
+            dispatch!(simd::level(), simd => self.add_block(simd, scratch, out));
         })
     }
 
     #[inline(always)]
-    fn add_block(&self, scratch: &mut Scratch, out: &mut [f64]) {
+    fn add_block<S: Simd>(&self, simd: S, scratch: &mut Scratch, out: &mut [f64]) {
         let Scratch { block, inputs, outputs, bytes } = scratch;
         for member in &self.members {
             features::fill(&member.features, block, inputs);
             match &member.predictor {
-                Predictor::Trees(trees) => trees.predict(inputs, block.height, bytes, outputs),
-                Predictor::Network(network) => network.predict(inputs, block.height, outputs),
+                Predictor::Trees(trees) => trees.predict(simd, inputs, block.height, bytes, outputs),
+                Predictor::Network(network) => network.predict(simd, inputs, block.height, outputs),
             }
             for (&class, column) in member.classes.iter().zip(outputs.chunks_exact(block.height)) {
                 for (logits, &output) in out.chunks_exact_mut(self.n_classes).zip(column) {

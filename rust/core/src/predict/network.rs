@@ -1,5 +1,7 @@
 //! Dense layers with a rectifier between them. A linear model is one layer.
 
+use fearless_simd::{Simd, f32x16, prelude::*};
+
 use crate::simd::greatest;
 use crate::{Result, ensure};
 
@@ -35,14 +37,18 @@ impl Network {
 
     /// `inputs` is used up.
     #[inline(always)]
-    pub(super) fn predict(&self, inputs: &mut Vec<f32>, height: usize, out: &mut Vec<f32>) {
+    pub(super) fn predict<S: Simd>(&self, simd: S, inputs: &mut Vec<f32>, height: usize, out: &mut Vec<f32>) {
         for (depth, layer) in self.layers.iter().enumerate() {
             if depth > 0 {
                 std::mem::swap(inputs, out);
                 inputs.iter_mut().for_each(|x| *x = greatest(*x, 0.0));
             }
             out.resize(layer.n_units * height, 0.0);
-            if height == 1 { layer.apply_to_a_row(inputs, out) } else { layer.apply_to_a_block(inputs, height, out) }
+            if height == 1 {
+                layer.apply_to_a_row(inputs, out)
+            } else {
+                layer.apply_to_a_block(simd, inputs, height, out)
+            }
         }
     }
 }
@@ -66,32 +72,41 @@ impl Layer {
     }
 
     #[inline(always)]
-    fn apply_to_a_block(&self, inputs: &[f32], height: usize, out: &mut [f32]) {
+    fn apply_to_a_block<S: Simd>(&self, simd: S, inputs: &[f32], height: usize, out: &mut [f32]) {
         let tiled = self.n_units - self.n_units % UNITS;
         for row in (0..height).step_by(ROWS) {
             for unit in (0..tiled).step_by(UNITS) {
-                self.tile::<UNITS>(inputs, height, row, unit, out);
+                self.tile::<S, UNITS>(simd, inputs, height, row, unit, out);
             }
             for unit in tiled..self.n_units {
-                self.tile::<1>(inputs, height, row, unit, out);
+                self.tile::<S, 1>(simd, inputs, height, row, unit, out);
             }
         }
     }
 
     #[inline(always)]
-    fn tile<const N: usize>(&self, inputs: &[f32], height: usize, row: usize, unit: usize, out: &mut [f32]) {
+    fn tile<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        inputs: &[f32],
+        height: usize,
+        row: usize,
+        unit: usize,
+        out: &mut [f32],
+    ) {
         let (weights, biases) = self.split();
-        let mut sums: [[f32; ROWS]; N] = std::array::from_fn(|place| [biases[unit + place]; ROWS]);
+        let mut sums = [f32x16::splat(simd, 0.0); N];
+        for place in 0..N {
+            sums[place] = f32x16::splat(simd, biases[unit + place]);
+        }
         for (weights, column) in weights.chunks_exact(self.n_units).zip(inputs.chunks_exact(height)) {
-            let (weights, column) = (&weights[unit..unit + N], &column[row..row + ROWS]);
-            for (sums, weight) in sums.iter_mut().zip(weights) {
-                for lane in 0..ROWS {
-                    sums[lane] += column[lane] * weight;
-                }
+            let (weights, column) = (&weights[unit..unit + N], f32x16::from_slice(simd, &column[row..row + ROWS]));
+            for place in 0..N {
+                sums[place] += column * weights[place];
             }
         }
         for (place, sums) in sums.iter().enumerate() {
-            out[(unit + place) * height + row..][..ROWS].copy_from_slice(sums);
+            out[(unit + place) * height + row..][..ROWS].copy_from_slice(sums.as_slice());
         }
     }
 }

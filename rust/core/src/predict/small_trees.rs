@@ -4,19 +4,22 @@
 //! Splits come parents first, so a row is at a split just when it holds that split's first leaf, and to go right is
 //! to skip the leaves on the left.
 
+use fearless_simd::{Simd, i8x64, prelude::*};
+
 use super::BLOCK;
 use super::features::LARGEST_BYTE;
 use super::trees::Trees;
 
 /// With more leaves, asking every split is slower than walking.
 const MOST_LEAVES: usize = 128;
+const LANES: usize = 64;
 
 struct Split {
     /// Each input has two columns of bytes. A missing value is the least in the first, and the greatest in the second.
     column: u32,
     threshold: i8,
-    first_leaf: u8,
-    leaves_on_the_left: u8,
+    first_leaf: i8,
+    leaves_on_the_left: i8,
 }
 
 #[derive(Default)]
@@ -44,7 +47,7 @@ impl SmallTrees {
     }
 
     #[inline(always)]
-    pub fn add(&self, inputs: &[f32], bytes: &mut Vec<[i8; BLOCK]>, out: &mut [f32]) {
+    pub fn add<S: Simd>(&self, simd: S, inputs: &[f32], bytes: &mut Vec<[i8; BLOCK]>, out: &mut [f32]) {
         bytes.resize(2 * inputs.len() / BLOCK, [0; BLOCK]);
         for (inputs, [missing_low, missing_high]) in inputs.as_chunks::<BLOCK>().0.iter().zip(bytes.as_chunks_mut().0) {
             for row in 0..BLOCK {
@@ -56,18 +59,23 @@ impl SmallTrees {
         let (out, _) = out.as_chunks_mut::<BLOCK>();
         let mut values = [0.0; 256];
         for (number, tree) in self.trees.iter().enumerate() {
-            let mut leaves = [0_u8; BLOCK];
+            let zero = i8x64::splat(simd, 0);
+            let mut reached = [zero; BLOCK / LANES];
             for split in &tree.splits {
-                let column = &bytes[split.column as usize];
-                for row in 0..BLOCK {
-                    let goes_right = (leaves[row] == split.first_leaf) & (column[row] > split.threshold);
-                    leaves[row] = leaves[row].wrapping_add(if goes_right { split.leaves_on_the_left } else { 0 });
+                let (first_leaf, threshold) =
+                    (i8x64::splat(simd, split.first_leaf), i8x64::splat(simd, split.threshold));
+                let skipped = i8x64::splat(simd, split.leaves_on_the_left);
+                for (leaves, cells) in reached.iter_mut().zip(bytes[split.column as usize].as_chunks::<LANES>().0) {
+                    let goes_right = leaves.simd_eq(first_leaf) & i8x64::from_slice(simd, cells).simd_gt(threshold);
+                    *leaves += goes_right.select(skipped, zero);
                 }
             }
             // In a table of this size, no byte is out of bounds.
             values[..tree.leaves.len()].copy_from_slice(&tree.leaves);
-            for (sum, leaf) in out[number % self.n_outputs].iter_mut().zip(leaves) {
-                *sum += values[usize::from(leaf)];
+            for (sums, leaves) in out[number % self.n_outputs].as_chunks_mut::<LANES>().0.iter_mut().zip(reached) {
+                for (sum, &leaf) in sums.iter_mut().zip(leaves.as_slice()) {
+                    *sum += values[usize::from(leaf as u8)];
+                }
             }
         }
     }
@@ -87,11 +95,11 @@ impl Tree {
         self.splits.push(Split {
             column: 2 * node.feature + u32::from(node.missing_goes_right),
             threshold: signed(threshold),
-            first_leaf: first_leaf as u8,
+            first_leaf: first_leaf as i8,
             leaves_on_the_left: 0,
         });
         self.append(all, node.children[0])?;
-        self.splits[number].leaves_on_the_left = (self.leaves.len() - first_leaf) as u8;
+        self.splits[number].leaves_on_the_left = (self.leaves.len() - first_leaf) as i8;
         self.append(all, node.children[1])
     }
 }

@@ -1,5 +1,7 @@
 //! A sum of decision trees.
 
+use fearless_simd::Simd;
+
 use super::BLOCK;
 use super::small_trees::SmallTrees;
 use crate::{Result, ensure};
@@ -70,11 +72,18 @@ impl Trees {
     }
 
     #[inline(always)]
-    pub(super) fn predict(&self, inputs: &[f32], height: usize, bytes: &mut Vec<[i8; BLOCK]>, out: &mut Vec<f32>) {
+    pub(super) fn predict<S: Simd>(
+        &self,
+        simd: S,
+        inputs: &[f32],
+        height: usize,
+        bytes: &mut Vec<[i8; BLOCK]>,
+        out: &mut Vec<f32>,
+    ) {
         out.clear();
         out.resize(self.n_outputs * height, 0.0);
         match &self.small {
-            Some(small) if height == BLOCK => small.add(inputs, bytes, out),
+            Some(small) if height == BLOCK => small.add(simd, inputs, bytes, out),
             _ => self.walk(inputs, height, out),
         }
         for (column, floor) in out.chunks_exact_mut(height).zip(&self.floors) {
