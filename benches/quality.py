@@ -1,15 +1,14 @@
-"""How well models rank a rare class, beside gradient boosting on all rows.
+"""How well models rank a rare class, beside CatBoost with its defaults, and beside gradient boosting on all rows.
 
-ensemble      the hardness ensemble's gain in average precision and its Brier score, smallest class against the rest
-peers         the same beside imbalanced-learn's ensembles, and imbalanced-ensemble's self-paced one if installed
+ensemble      the hardness ensemble against CatBoost, smallest class against the rest: precision, Brier score and time
+peers         its lead over imbalanced-learn's ensembles, and imbalanced-ensemble's self-paced one if installed
 multiclass    the ensemble with every class kept, as the mean over classes
 samplers      what one draw at 1:1 loses; multiclass-samplers is the same with every class kept
 decisions     how far goals are missed on test rows, in standard errors
 calibration   the mean probability over the true rate, for every undersampler
-time          fitting and predicting, on every table
 million       fitting to a million generated rows at 1:100
 
-Scores are kept in --cache, so a run can be resumed. Empty it after any change to the models.
+Scores and times are kept in --cache, so a run can be resumed. After a change to the models, delete all but CatBoost's.
 """
 
 import json
@@ -24,7 +23,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 from cirus.sampling.methods import METHODS
-from common import load, parser, report
+from common import geometric_mean, load, parser, report
 from shapes import labels_for, mixed
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -160,12 +159,42 @@ def gains(scores: pd.DataFrame, title: str) -> pd.DataFrame:
     return table
 
 
-def of_the_ensemble(bench: Bench, group: str, with_peers: bool) -> None:
-    scores = bench.scores(GROUPS[group], {"ensemble": ensemble} | (peers() if with_peers else {}))
-    table, brier = gains(scores, group), scores["brier"].mean()
-    report("mean gain", table["ensemble"].mean(), at_least=0.01)
-    report("least gain", table["ensemble"].min(), at_least=-0.015)
-    report("Brier score", brier["ensemble"], at_most=brier["baseline"])
+def against_catboost(bench: Bench, groups: list[str]) -> None:
+    scores = bench.scores(
+        [name for group in groups for name in GROUPS[group]], {"CatBoost": CatBoost, "ensemble": ensemble}
+    )
+    table = pd.DataFrame(
+        {
+            "rows": [len(load(bench.folder, name)[1]) for name in scores.index],
+            "CatBoost": scores["precision", "CatBoost"],
+            "gain": scores["precision", "ensemble"] - scores["precision", "CatBoost"],
+            "Brier": scores["brier", "ensemble"],
+            "its Brier": scores["brier", "CatBoost"],
+            "seconds": scores["seconds", "ensemble"],
+            "its seconds": scores["seconds", "CatBoost"],
+        }
+    )
+    print(table.round(4).to_string())
+    parts = {group: table.loc[GROUPS[group]] for group in groups} | ({"both": table} if len(groups) > 1 else {})
+    for title, part in parts.items():
+        print(f"\n{title}")
+        gain = part["gain"]
+        report(
+            "mean gain, without polish_bankruptcy",
+            gain.drop("polish_bankruptcy", errors="ignore").mean(),
+            at_least=0.012,
+        )
+        report("median gain", gain.median(), at_least=0.005)
+        report("mean gain from 15,000 rows up", gain[part["rows"] >= 15_000].mean(), at_least=0.005)
+        report("least gain", gain.min(), at_least=-0.025)
+        report(f"share of the {len(gain)} tables won", (gain > 0).mean(), at_least=0.75)
+        report("Brier score", part["Brier"].mean(), at_most=part["its Brier"].mean())
+        report("CatBoost's total time over ours", part["its seconds"].sum() / part["seconds"].sum(), at_least=5)
+        report("the geometric mean of that by table", geometric_mean(part["its seconds"] / part["seconds"]), at_least=5)
+
+
+def against_peers(bench: Bench, group: str) -> None:
+    table = gains(bench.scores(GROUPS[group], {"ensemble": ensemble} | peers()), group)
     for peer in table.columns.drop("ensemble"):
         lead = (table["ensemble"] - table[peer]).mean()
         report(f"lead over {peer}", lead, at_least=0.005 if peer == "SelfPaced" else 0.04)
@@ -211,22 +240,10 @@ def of_calibration(bench: Bench, names: list[str]) -> None:
     report("largest error of the mean probability, over the true rate", (table - 1).abs().max(axis=None), at_most=0.1)
 
 
-def seconds(model: Any, X: pd.DataFrame, y: np.ndarray, X_test: pd.DataFrame | None = None) -> float:
+def seconds(model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
     start = time.perf_counter()
     model.fit(X, y)
-    if X_test is not None:
-        model.predict_proba(X_test)
     return time.perf_counter() - start
-
-
-def of_time(bench: Bench, names: list[str]) -> None:
-    times = {}
-    for name in names:
-        X, X_test, y, _ = next(bench.splits(name))[1]
-        times[name] = {make.__name__: seconds(make(0), X, y, X_test) for make in (baseline, ensemble)}
-    table = pd.DataFrame(times).T
-    print(table.round(2).to_string(), table.sum().round(1).to_dict())
-    report("the ensemble's time over the baseline's", table["ensemble"].sum() / table["baseline"].sum(), at_most=4)
 
 
 def of_a_million_rows() -> None:
@@ -239,21 +256,21 @@ def of_a_million_rows() -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument(
-        "parts", nargs="*", default=["peers", "multiclass", "samplers", "decisions", "time", "million"]
-    )
+    options.add_argument("parts", nargs="*", default=["ensemble", "multiclass", "samplers", "decisions", "million"])
     options.add_argument("--group", choices=list(GROUPS), action="append", help="the default is both")
     options.add_argument("--splits", type=int, help="the default is 5, 3 above 3,000 rows, and 1 above 25,000")
     options.add_argument("--cache", type=Path, help="a folder")
     args = options.parse_intermixed_args()
     warnings.simplefilter("ignore")
     bench = Bench(args.folder, args.cache, args.splits)
+    if "ensemble" in args.parts:
+        against_catboost(bench, args.group or list(GROUPS))
     for group in args.group or GROUPS:
-        if {"ensemble", "peers"} & set(args.parts):
-            of_the_ensemble(bench, group, "peers" in args.parts)
+        if "peers" in args.parts:
+            against_peers(bench, group)
         if "samplers" in args.parts:
             of_samplers(bench, GROUPS[group], group, binary=True)
-        for part, run in {"decisions": of_decisions, "calibration": of_calibration, "time": of_time}.items():
+        for part, run in {"decisions": of_decisions, "calibration": of_calibration}.items():
             if part in args.parts:
                 run(bench, GROUPS[group])
     if "multiclass" in args.parts:

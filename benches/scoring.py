@@ -1,7 +1,9 @@
 """How fast the ensemble scores and explains rows, beside CatBoost's default model of the same table."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cirus
 import pandas as pd
@@ -14,7 +16,7 @@ MANY_ROWS = 200_000
 TARGETS = {"a record": 2, "a frame of one row": 1, "200,000 rows": 1}
 
 
-def each(score, inputs) -> float:  # noqa: ANN001
+def each(score: Callable[[Any], Any], inputs: list[Any]) -> float:
     return timed(lambda: [score(rows) for rows in inputs], seconds=1.5)[0] / len(inputs)
 
 
@@ -38,7 +40,14 @@ def measure(folder: Path, name: str) -> dict[str, float]:
     for job, (for_us, for_them) in inputs.items():
         found[f"{job}, ms"] = 1000 * each(ours.predict_proba, for_us)
         found[job] = 1000 * each(theirs.model.predict_proba, for_them) / found[f"{job}, ms"]
+    found["explaining a row, ms"] = 1000 * each(ours.explain, inputs["a record"][0][:10])
     return found
+
+
+def explaining_20_columns(folder: Path) -> float:
+    X, y = load(folder, "credit_g")
+    model = cirus.HardnessEnsembleClassifier(random_state=0).fit(X, y)
+    return 1000 * each(model.explain, X[:10].to_dict("records"))
 
 
 def main() -> None:
@@ -48,6 +57,7 @@ def main() -> None:
     print(table.round(3).to_string())
     for job, least in TARGETS.items():
         report(f"{job}: CatBoost's time over ours", geometric_mean(table[job]), at_least=least)
+    report("milliseconds to explain a row of 20 columns", explaining_20_columns(folder), at_most=20)
 
 
 if __name__ == "__main__":

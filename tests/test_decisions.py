@@ -2,8 +2,9 @@
 
 import cirus
 import numpy as np
+import pandas as pd
 import pytest
-from cirus.errors import ParameterError
+from cirus.errors import ColumnError, LabelError, ParameterError
 from cirus.model.decisions import Goal, threshold_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,3 +132,58 @@ def test_the_threshold_and_the_positive_class_follow_their_options(make):
     model.set_params(decisions={"flagged": 0.5}).fit(X[:1500], Y[:1500])
     with pytest.raises(ParameterError, match="for one class"):
         model.set_params(positive=1).predict(X_TEST)
+
+
+@pytest.mark.parametrize(("name", "level"), [("recall", 0.9), ("precision", 0.6)])
+def test_a_goal_with_a_confidence_is_seldom_missed_on_new_rows(name, level):
+    random, grid = np.random.default_rng(0), np.linspace(0, 1, 2001)
+    # A row's probability is its score cubed, so the true figures for each threshold are sums over a grid.
+    caught, flagged = np.cumsum(grid[::-1] ** 3)[::-1], np.arange(2001, 0, -1)
+    truth, misses = caught / (caught[0] if name == "recall" else flagged), {None: 0, 0.95: 0}
+    for _ in range(300):
+        scores = random.random(800)
+        actual = random.random(800) < scores**3
+        for confidence in misses:
+            threshold = threshold_for(Goal(name, level, confidence), scores, actual, np.ones(800))
+            misses[confidence] += truth[np.searchsorted(grid, threshold)] < level
+    assert 0 < misses[0.95] <= 22
+    assert misses[None] > 100
+
+
+@either
+def test_too_few_rare_rows_for_a_confidence_are_an_error_that_says_how_many_are_needed(make):
+    rows = np.append(np.flatnonzero(Y)[:24], np.flatnonzero(Y == 0)[:300])
+    with pytest.raises(ParameterError, match="needs at least 29 held-out rows of the positive class, and there are 24"):
+        make(decisions={"recall": 0.9, "confidence": 0.95}).fit(X[rows], Y[rows])
+    with pytest.raises(ParameterError, match="must be a precision or a recall"):
+        make(decisions={"flagged": 0.1, "confidence": 0.95}).fit(X, Y)
+
+
+@either
+def test_a_cost_may_be_each_rows_own(make):
+    table = pd.DataFrame(X[:1500]).add_prefix("x").assign(amount=np.arange(1500) * 4)
+    model = make(decisions={"costs": [[0, 600], ["amount", 0]]}, ignore="amount").fit(table, Y[:1500])
+    proba = model.predict_proba(table)
+    assert np.array_equal(model.predict(table), proba[:, 1] * table.amount > proba[:, 0] * 600)
+    assert model.predict(table.iloc[0].to_dict() | {"amount": 1e9}).tolist() == [1]
+    with pytest.raises(ColumnError, match='costs needs a number in column "amount", and row 2 has none'):
+        model.predict(table.assign(amount=table.amount.mask(table.index == 2)))
+
+
+@either
+def test_recalibration_follows_a_drift_and_trains_nothing(make):
+    model = make(decisions={"flagged": 0.05}).fit(X[:2000], np.where(Y[:2000], "1", "0"))
+    rows = np.flatnonzero((Y_TEST == 1) | (np.arange(len(Y_TEST)) % 4 == 0))
+    recent, later, before = rows[::2], rows[1::2], model.predict_proba(X_TEST)
+    assert model.predict(X_TEST[later]).astype(int).mean() > 0.07
+    assert model.recalibrate(X_TEST[recent]) is model
+    assert model.predict(X_TEST[recent]).astype(int).mean() == pytest.approx(0.05, abs=0.001)
+    assert np.array_equal(model.predict_proba(X_TEST), before)
+    with pytest.raises(ParameterError, match="without y"):
+        model.set_params(decisions={"recall": 0.7}).recalibrate(X_TEST[recent])
+    with pytest.raises(LabelError, match='no recent row is of class "1"'):
+        model.recalibrate(X_TEST[:50], np.zeros(50, int))
+    after = model.recalibrate(X_TEST[recent], Y_TEST[recent]).predict_proba(X_TEST)[:, 1]
+    assert after[later].mean() == pytest.approx(Y_TEST[later].mean(), abs=0.03)
+    assert recall_score(Y_TEST[later], model.predict(X_TEST[later]).astype(int)) == pytest.approx(0.7, abs=0.07)
+    assert (np.diff(after[np.argsort(before[:, 1])]) >= -1e-12).all()

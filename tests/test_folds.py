@@ -79,7 +79,9 @@ def test_copies_of_random_labels_give_the_class_rate_and_keep_a_budget(make):
     random, rows = np.random.default_rng(0), np.arange(3000) // 3
     X, y, new = random.normal(size=(1000, 5))[rows], (random.random(1000) < 0.2)[rows], random.normal(size=(4000, 5))
     model = make(decisions={"flagged": 0.1}).fit(X, y)
-    assert model.predict_proba(np.vstack([X, new]))[:, 1] == pytest.approx(y.mean(), abs=0.15)
+    # A thousand rows can show a slight slope by chance.
+    assert model.predict_proba(new)[:, 1] == pytest.approx(y.mean(), abs=0.12)
+    assert model.predict_proba(X)[:, 1].max() < 0.5
     assert model.predict(new).mean() == pytest.approx(0.1, abs=0.04)
 
 

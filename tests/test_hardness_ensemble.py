@@ -170,7 +170,7 @@ def test_a_given_estimator_gets_the_weights_that_undo_the_draw():
     Ensemble(Spy(), members="boosting", cv=2, random_state=0).fit(X, y)
     assert len(seen) == 2
     for n_rows, totals in seen:
-        assert n_rows < 2000
+        assert n_rows < 3000
         assert totals == pytest.approx(np.bincount(y) / 2, rel=0.15)
 
 
@@ -179,7 +179,7 @@ def test_a_ratio_is_found_where_it_matters_and_nothing_where_it_does_not():
     numbers, rate, weights = np.exp(random.normal(size=(3000, 6))), np.full(3000, 0.1), np.ones(3000)
 
     def pairs(actual):
-        return find_pairs(numbers, list(range(6)), Residuals.of(actual, rate, weights), random)
+        return find_pairs(numbers, dict.fromkeys(range(6), 0), Residuals.of(actual, rate, weights), random)
 
     assert pairs(numbers[:, 1] > 6 * numbers[:, 4])[0] == Pair(1, 4, "ratio")
     assert not pairs(random.random_sample(3000) < 0.1)

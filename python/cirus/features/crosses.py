@@ -41,7 +41,10 @@ class Folded(NamedTuple):
 
         def from_other_parts(values: Floats) -> Floats:
             sums = np.bincount(places, values, self.n_parts * n_cells).reshape(self.n_parts, n_cells)
-            return (np.cumsum(sums, axis=0) if self.in_time else sums.sum(axis=0)) - sums
+            if not self.in_time:
+                return sums.sum(axis=0) - sums
+            # Not from the period just before, with which it may share a day or a week.
+            return np.vstack([np.zeros((2, n_cells)), np.cumsum(sums[:-2], axis=0)])
 
         return (from_other_parts(self.residuals.errors) / (from_other_parts(self.residuals.noise) + _PRIOR)).take(
             places

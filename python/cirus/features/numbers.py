@@ -27,7 +27,7 @@ class Distribution:
 
     def __init__(self, values: Floats) -> None:
         self.present = np.sort(values[~np.isnan(values)])
-        self.edges, self.has_gaps = bin_edges(self.present), len(self.present) < len(values)
+        self.edges, self.has_gaps = bin_edges(self.present), 0 < len(self.present) < len(values)
 
     @property
     def varies(self) -> bool:

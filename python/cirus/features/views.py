@@ -22,6 +22,7 @@ _ROWS_FOR_AN_INDICATOR = 200
 _RAMPS_IN_A_NETWORK, _MOST_RAMPS, _OUTERMOST_RANK = 160, 8, 2.7
 _FEWEST_ROWS_FOR_RAMPS = 1_500
 _MOST_LEVELS_IN_A_NETWORK = 50
+_FEWEST_ROWS_IN_A_LEAF = 20
 _KNOTS = (-1.5, -0.5, 0.5, 1.5)
 # A number that is this many times its range from 0 would be flattened by single precision.
 _FAR_FROM_ZERO = 100
@@ -57,10 +58,17 @@ def for_boosting(variables: Variables, encodings: list[Encoding], random: "np.ra
     return [*features, *map(_in_bins, encodings)]
 
 
+def with_indicators(variables: Variables, view: View) -> View:
+    """For trees on a draw, which leaves the levels' rates too alike to order them by."""
+    return [*view, *_indicators(variables, FEW_LEVELS, _FEWEST_ROWS_IN_A_LEAF, fewest_levels=4)]
+
+
 def _in_bins(encoding: Encoding) -> Encoding:
     low = min(encoding.table.min(), encoding.in_training.min())
     high = max(encoding.table.max(), encoding.in_training.max())
-    width = max(1 / _BINS_PER_LOGIT, (high - low) / (MOST_BINS - 1))
+    # Wider bins are quicker. A few levels each keep their own, since their effects may differ where their rates do not.
+    narrowest = 1 / _BINS_PER_LOGIT if len(encoding.table) > MOST_BINS // 4 else 1e-9
+    width = max(narrowest, (high - low) / (MOST_BINS - 1))
     table, in_training = (np.rint((values - low) / width) for values in (encoding.table, encoding.in_training))
     return Encoding(encoding.variable, table, in_training)
 
@@ -164,12 +172,12 @@ def _gaps(variables: Variables) -> list[Feature]:
     return [indicator(variable, MISSING_SLOT) for variable, number in variables.numbers.items() if number.has_gaps]
 
 
-def _indicators(variables: Variables, most: int, fewest_rows: int) -> list[Feature]:
+def _indicators(variables: Variables, most: int, fewest_rows: int, fewest_levels: int = 2) -> list[Feature]:
     features = []
     for variable, (slots, counts) in variables.levels.items():
         if getattr(variables.columns.get(variable), "is_flag", False) and len(slots) == 2 and slots.min() >= FIRST_SLOT:
             slots = np.array([FIRST_SLOT + 1, FIRST_SLOT])  # True is 1, whichever is commoner.
         # Of two levels, one tells the other.
-        count = most if len(slots) > 2 else 1 if len(slots) == 2 else 0
+        count = 0 if len(slots) < fewest_levels else 1 if len(slots) == 2 else most
         features += [indicator(variable, slot) for slot in slots[:count][counts[:count] >= fewest_rows].tolist()]
     return features

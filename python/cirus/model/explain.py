@@ -1,6 +1,7 @@
 """Why a model gives a row its score, and which columns matter in all."""
 
 from collections.abc import Hashable
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,6 +49,7 @@ class Explanation:
         used, cells = np.flatnonzero(self.values[row]).tolist(), list(map(str, self.columns))
         for at, position in zip(used, find_columns(self._frame, self.columns, self._table.named, used), strict=True):
             value = cell(self._frame, position, row)
+            value = str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else value
             cells[at] += (
                 " is missing" if value is None else f" = {value:.6g}" if isinstance(value, float) else f" = {value}"
             )

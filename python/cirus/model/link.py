@@ -16,6 +16,8 @@ _RIDGE = 0.01
 # How firmly several models are held to equal shares of the blend. It counts when rare rows are few.
 _PULL = 25.0
 _CELLS_IN_A_BLOCK = 2**18
+_CELLS_IN_ALL_STEPS = 2**28
+_FEW_CLASSES = 20
 
 Logits = Sequence[Floats]
 """For each model, a row of scores for each row and a column for each class."""
@@ -69,12 +71,19 @@ class Link(NamedTuple):
         """
         from scipy.optimize import minimize
 
-        loss = _Loss(logits, codes, weights)
+        # Centring uncouples the slopes from a few classes' offsets. With many it would couple them.
+        is_centred = steepest is None or logits[0].shape[1] <= _FEW_CLASSES
+        loss = _Loss(logits, codes, weights, is_centred)
         most = np.inf if steepest is None or not loss.scale else steepest / loss.scale
         least, first = 1e-3 * min(most, 1) / len(logits), min(most, 1) / len(logits)
-        start = np.concatenate([[first] * len(logits), np.log(loss.rates + 1e-12) / loss.offset_scales])
+        offsets = np.log(loss.rates + 1e-12)
+        if not is_centred and loss.scale:  # The plain mean of log-probabilities is nearly right.
+            first, offsets = 1 / loss.scale / len(logits), np.where(loss.rates > 0, 0, offsets)
+        start = np.concatenate([[first] * len(logits), offsets / loss.offset_scales])
         bounds = [(least, most)] * len(logits) + [(-np.inf, np.inf)] * len(loss.rates)
-        options = {"ftol": 1e-9, "gtol": 1e-6, "maxiter": 200}
+        # With very many classes, later steps move only offsets that rest on a few rows each.
+        steps = int(np.clip(_CELLS_IN_ALL_STEPS // (len(logits) * logits[0].size), 12, 200))
+        options = {"ftol": 1e-9, "gtol": 1e-6, "maxiter": 200 if is_centred else steps}
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
         return cls(*loss.unscaled(best))
 
@@ -82,14 +91,14 @@ class Link(NamedTuple):
 class _Loss:
     """The penalised log loss and its gradient. In standard units, the optimiser's steps suit any model's scores."""
 
-    def __init__(self, logits: Logits, codes: Ints, weights: Floats) -> None:
+    def __init__(self, logits: Logits, codes: Ints, weights: Floats, is_centred: bool) -> None:
         self.logits, self.codes = logits, codes
         self.shares, self.n_rows = weights / weights.sum(), int(np.count_nonzero(weights))
         self.rates = np.bincount(codes, self.shares, logits[0].shape[1])
-        self.centres = np.array([self.shares @ scores for scores in logits])
+        self.centres = np.array([self.shares @ scores for scores in logits]) * is_centred
         variances = [self._centred(rows).var(axis=1) @ self.shares[rows] for rows in _blocks(logits)]
-        spread = float(np.sqrt(np.sum(variances, axis=0).mean() * len(self.rates)))
-        self.scale = 1 / spread if spread > 1e-9 else 0.0
+        spread = float(np.sqrt(np.sum(variances, axis=0).mean() * 2))
+        self.scale = 0.0 if spread < 1e-9 else 1 / spread if is_centred else 1.0
         self.offset_scales = 1 / np.sqrt(self.rates + 0.1 / self.n_rows)
         # A sample with weights stands for a larger table, whose rows are what the pull has to be weighed against.
         self.pull = _PULL * min(self.rates[self.rates > 0].min() / np.bincount(codes)[np.unique(codes)].min(), 1)

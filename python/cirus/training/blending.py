@@ -32,7 +32,7 @@ MOST_BOOSTED_CLASSES = 50
 """Boosting grows a tree for each class."""
 _PILOT_ROWS = (3_000, 8_000)
 # The fewest rows that a large class gives: to the members, to their blend, and to a threshold.
-_TO_TRAIN, _TO_BLEND, _TO_SET_A_THRESHOLD = 3_000, 6_000, 100_000
+_TO_TRAIN, _TO_BLEND, _TO_SET_A_THRESHOLD = 5_000, 6_000, 100_000
 # Beyond a sample of this size, these kinds cost more than they add.
 _LARGEST_SAMPLE = {"forest": 7_000, "linear": 15_000}
 # On a small table the members spend most of their time in Python, where threads only wait for each other.
@@ -41,6 +41,7 @@ CELLS_FOR_A_THREAD = 200_000
 _LEAST_SHARE = 0.02
 # The members give log-probabilities, so a steeper slope would only magnify their noise.
 _STEEPEST = 3.0
+_MOST_TREES = 120
 
 
 @record
@@ -68,7 +69,7 @@ class Blending:
     runtime: Runtime
 
     def train(self, data: Dataset, random: "np.random.RandomState") -> Blended:
-        folds = make_folds(data, self.cv, random)
+        folds = make_folds(data, self.cv, random, at_most=True)
         require_mixed_classes(data, folds)
         data, folds = _without_weightless(data.without_frame(), folds)
         n_cells = data.n_rows * len(data.encoder.measured)
@@ -89,7 +90,9 @@ class Blending:
 
         def fit(train: Ints, seed: int) -> list[Blend]:
             drawn = to_train.among(train, np.random.RandomState(seed))
-            sample = Sample(source, train, drawn, seed, chances_by_class(to_train.rules, pilot[train[drawn]]))
+            sample = Sample(
+                source, train, drawn, seed, chances_by_class(to_train.rules, pilot[train[drawn]]), is_screened=True
+            )
             return [learn(learner, sample) for learner in kinds.values()]
 
         every_row = np.arange(data.n_rows)
@@ -113,7 +116,9 @@ class Blending:
         return blended
 
     def _learners(self, data: Dataset, pilot: Floats, sample_size: float) -> dict[str, Learner]:
-        boosting: Learner = partial(learners.boosting, leaves=_leaves(data, pilot), monotone=self.monotone)
+        leaves = _leaves(data, pilot)
+        trees = min(40 + 3 * leaves, _MOST_TREES)
+        boosting: Learner = partial(learners.boosting, leaves=leaves, trees=trees, monotone=self.monotone)
         if self.estimator is not None:
             positive = data.labels.plain_array()[self.positive]
             boosting = partial(as_a_member, estimator=self.estimator, positive=positive, monotone=self.monotone)
@@ -184,7 +189,7 @@ def _pilot(source: Source, cap: int, workers: Workers) -> Floats:
 
 
 def _leaves(data: Dataset, pilot: Floats) -> int:
-    """A boosted tree's size. It grows with the evidence that the pilot found, so noisy tables get small trees."""
+    """A boosted tree's size. It grows with the evidence that the pilot found, so noisy tables get few, small trees."""
     codes, weights = data.labels.codes, data.weights / data.weights.mean()
     evidence = weights @ np.log((pilot[np.arange(data.n_rows), codes] + 1e-9) / data.rates[codes])
     return int(np.clip(0.7 * np.sqrt(max(evidence, 0) / (len(data.rates) - 1)), 7, 32))

@@ -16,6 +16,7 @@ from cirus.training.sample import Source
 
 _ROWS_FOR_PAIRS, _ROWS_FOR_CROSSES = 4_000, 30_000
 _FEWEST_RARE_ROWS = 30
+_PERIODS = 10
 
 
 def derive(
@@ -38,7 +39,7 @@ def derive(
     found = slots(variables.items, data.batch.encoded.take(rows))
     discrete = [at for at in free if at in variables.levels or 0 < len(variables.numbers[at].edges) < MOST_VALUES]
     parts = source.parts[rows] if data.times is None else _periods(data.times[rows])
-    folded = Folded(residuals, parts, N_PARTS, in_time=data.times is not None)
+    folded = Folded(residuals, parts, N_PARTS if data.times is None else _PERIODS, in_time=data.times is not None)
     crosses = find_crosses({at: found[:, at] for at in discrete}, len(variables.items), folded)
     many_valued = [at for at in free if at in variables.numbers and len(variables.numbers[at].edges) > FEW_LEVELS]
     many_valued = [at for at in many_valued if not getattr(variables.columns[at], "clock", None)]
@@ -55,4 +56,4 @@ def derive(
 
 def _periods(times: Floats) -> Ints:
     """About equally full. Equal times share one."""
-    return np.searchsorted(np.sort(times), times) * N_PARTS // len(times)
+    return np.searchsorted(np.sort(times), times) * _PERIODS // len(times)

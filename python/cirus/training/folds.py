@@ -20,15 +20,17 @@ Folds = list[tuple[Ints, Ints]]
 _SURELY_PRESENT = 15
 
 
-def make_folds(data: Dataset, cv: Any, random: "np.random.RandomState") -> Folds:
-    """`cv` is a number of folds, a splitter, or None for scikit-learn's five."""
+def make_folds(data: Dataset, cv: Any, random: "np.random.RandomState", at_most: bool = False) -> Folds:
+    """`cv` is a number of folds, a splitter, or None for scikit-learn's five. With `at_most`, few rows get fewer."""
     if cv is not None and not isinstance(cv, Integral):
         return _split(data, cv)
     count = 5 if cv is None else whole_number("cv", cv, 2)
     if data.times is not None:
         return _forward_in_time(data, data.times, count, random)
     n_units = data.n_rows if data.units is None else np.count_nonzero(np.bincount(data.units))
-    if min(n_units, data.labels.counts.max()) < count:
+    available = min(n_units, int(data.labels.counts.max()))
+    count = max(min(count, available), 2) if at_most else count
+    if available < count:
         what = "groups" if n_units < count <= data.n_rows else "rows in the largest class"
         raise ParameterError(f"there are too few {what} for {count} folds; lower cv", options=[Option("cv")])
     fold_of_row = deal(data.labels, data.units, count, random)

@@ -53,7 +53,7 @@ class Hardness:
             return
 
         is_cut, is_boosted = task.among(sizes)[labels.codes], len(labels.classes) <= _MOST_BOOSTED_CLASSES
-        folds = make_folds(data, max(min(n_folds, int(labels.counts.max())), 2), task.random)
+        folds = make_folds(data, n_folds, task.random, at_most=True)
         folds = [(train, test[is_cut[test]]) for train, test in folds]
         workers = Workers(task.random, None, task.runtime.progress)
         if self.source is None:

@@ -65,7 +65,7 @@ def _line(sample: Sample, model: Any, features: list[Feature], matrix: Array) ->
 def boosting(
     sample: Sample,
     leaves: int,
-    trees: int = 110,
+    trees: int,
     rate: float = 0.09,
     columns: float = 0.3,
     monotone: Mapping[int, int] | None = None,
@@ -112,12 +112,13 @@ def network(sample: Sample) -> Blend:
     seen, codes = np.unique(sample.codes, return_inverse=True)
     # Large weights would make its steps erratic, so it takes the draw as offsets.
     offsets = np.zeros((len(codes), len(seen))) if sample.chances is None else np.log(sample.chances[:, seen])
-    layers = train_network(matrix, codes, sample.stated_weights, offsets, sample.seed)
-    return as_blend(sample, features, layers, is_binary=False)
+    layers, kept = train_network(matrix, codes, sample.stated_weights, offsets, sample.seed)
+    return as_blend(sample, [features[at] for at in kept], layers, is_binary=False)
 
 
 def plain_boosting(sample: Sample, trees: int = 200, rate: float = 0.05) -> Blend:
-    inputs = sample.inputs(views.for_boosting(sample.variables, sample.encodings))
+    view = views.for_boosting(sample.variables, sample.encodings)
+    inputs = sample.inputs(views.with_indicators(sample.variables, view))
     return _boost(sample, *inputs, max_iter=trees, learning_rate=rate, max_leaf_nodes=15)
 
 

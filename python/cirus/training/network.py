@@ -12,18 +12,31 @@ from cirus.model.predictors import Network
 
 _HIDDEN = (64, 32)
 _BATCH = 256
+_MANY_CLASSES = 32
 _RATE = 0.015
 # The weight decay, times the rows outside the largest class: few rare rows allow only a simple function.
 _DECAY = 50.0
+# An input whose weights are shorter than this has been dropped.
+_DROPPED = 0.003
 
 
 def _n_steps(n_rows: int, n_classes: int) -> int:
     in_a_pass = max(n_rows / _BATCH, 1)
-    return int(np.sqrt(n_classes / 2) * np.clip(400, 6 * in_a_pass, max(40 * in_a_pass, 100)))
+    return int(min(np.sqrt(n_classes / 2), 2.5) * np.clip(400, 6 * in_a_pass, max(40 * in_a_pass, 100)))
 
 
-def train_network(inputs: Array, codes: Ints, weights: Floats, offsets: Floats, seed: int) -> Network:
-    """`offsets` are added to each row's logits in training only."""
+def _lasso(codes: Ints) -> float:
+    """The penalty on the length of each input's weights. A network that keeps idle inputs learns their noise.
+
+    It follows the variance of the classes, and fades as the rows grow.
+    """
+    largest_share = float(np.bincount(codes).max()) / len(codes)
+    n_rows = len(codes)
+    return largest_share * (1 - largest_share) * min(1.1 / n_rows**0.5, 70 / n_rows, 7e5 / n_rows**2)
+
+
+def train_network(inputs: Array, codes: Ints, weights: Floats, offsets: Floats, seed: int) -> tuple[Network, Ints]:
+    """The network, and the inputs that it reads. `offsets` are added to each row's logits in training only."""
     random, n_classes, centre = np.random.default_rng(seed), offsets.shape[1], inputs.mean(axis=0)
     shapes = [(before + 1, after) for before, after in pairwise([inputs.shape[1], *_HIDDEN, n_classes])]
     # Flat, so that a step of the optimiser is a few operations on all of it.
@@ -37,8 +50,10 @@ def train_network(inputs: Array, codes: Ints, weights: Floats, offsets: Floats, 
     batches = _batches(len(codes), _n_steps(len(codes), n_classes), random)
     shares = (weights / weights.mean() / batches.shape[1]).astype(np.float32)
     centred, shifts = inputs - centre, offsets.astype(np.float32)
+    lasso = _lasso(codes)
     for step, rows in enumerate(batches, 1):
         backpropagate(layers, centred[rows], codes[rows], shares[rows], shifts[rows], gradients)
+        gradients[0][:-1] += lasso * layers[0][:-1] / (_lengths(layers[0]) + 1e-3)[:, None]
         # The rate rises for a tenth of the steps, and then falls to 0.
         progress = step / (len(batches) + 1)
         rate = _RATE * min(progress / 0.1, (1 - progress) / 0.9)
@@ -48,8 +63,13 @@ def train_network(inputs: Array, codes: Ints, weights: Floats, offsets: Floats, 
         square += 0.02 * (gradient * gradient - square)
         parameters -= rate * (mean / (np.sqrt(square / (1 - 0.98**step)) + 1e-7) + decay * parameters)
 
-    layers[0][-1] -= centre @ layers[0][:-1]
-    return Network([layer.copy() for layer in layers])
+    kept = np.flatnonzero(_lengths(layers[0]) > _DROPPED)
+    first = np.vstack([layers[0][kept], layers[0][-1] - centre[kept] @ layers[0][kept]])
+    return Network([first, *(layer.copy() for layer in layers[1:])]), kept
+
+
+def _lengths(layer: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", layer[:-1], layer[:-1]))
 
 
 def _as_layers(flat: Array, shapes: list[tuple[int, int]]) -> list[Array]:
@@ -69,11 +89,13 @@ def backpropagate(
     """Write the gradient of the weighted log loss to `gradients`."""
     *activations, logits = _forward(layers, inputs)
     # By class and row, since NumPy reduces a short axis fastest when it is not the last.
-    errors = np.ascontiguousarray((logits + offsets).T)
-    errors = np.exp(np.maximum(errors - errors.max(axis=0), -30))
+    errors = np.array((logits + offsets).T, order="C" if offsets.shape[1] < _MANY_CLASSES else "F")
+    errors -= errors.max(axis=0)
+    np.exp(errors.clip(min=-30, out=errors), out=errors)
     errors /= errors.sum(axis=0)
     errors[codes, np.arange(len(codes))] -= 1
-    errors = (errors * weights).T
+    errors *= weights
+    errors = errors.T
     for depth in reversed(range(len(layers))):
         gradients[depth][:-1], gradients[depth][-1] = activations[depth].T @ errors, errors.sum(axis=0)
         if depth:

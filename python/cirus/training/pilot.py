@@ -48,7 +48,7 @@ def run_pilot(
 
 
 def by_learner(learner: Learner, source: Source) -> Fit[Blend]:
-    return lambda train, drawn, seed: learn(learner, Sample(source, train, drawn, seed))
+    return lambda train, drawn, seed: learn(learner, Sample(source, train, drawn, seed, is_screened=True))
 
 
 def takes_tables(estimator: Any) -> bool:

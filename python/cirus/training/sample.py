@@ -16,6 +16,7 @@ from cirus.training.dataset import Dataset
 from cirus.training.folds import deal
 
 MOST_REFERENCE_ROWS = 50_000
+_FEWEST_SCREENED = 100
 
 
 def capped(labels: Labels, rows: Ints, cap: int, random: "np.random.RandomState") -> Ints:
@@ -73,6 +74,8 @@ class Sample:
     chances: Floats | None = None
     """For each drawn row and each class, the chance that the row would have been drawn if it were of that class."""
     is_strict: bool = False
+    is_screened: bool = False
+    """Whether a model is spared the weakest variables, where there are far too many for the rows."""
 
     def __post_init__(self) -> None:
         data, rows = self.source.data, self.train[self.drawn]
@@ -94,7 +97,23 @@ class Sample:
         return encodings
 
     def inputs(self, view: views.View) -> tuple[list[Feature], Array]:
+        most = max(_FEWEST_SCREENED, len(self.codes) // 2)
+        if self.is_screened and len(self.variables.items) > most:
+            strongest = set(self._ranked_variables[:most])
+            view = [item for item in view if item.variable in strongest]
         return views.training_matrix(self.variables, view, self.rows)
+
+    @cached_property
+    def _ranked_variables(self) -> list[int]:
+        """By how much of a feature's variance lies between the classes of these rows."""
+        view = views.for_a_forest(self.variables, self.encodings)
+        features, matrix = views.training_matrix(self.variables, view, self.rows)
+        matrix -= matrix.mean(axis=0)
+        between = sum(
+            matrix[self.codes == code].sum(axis=0) ** 2 / (self.codes == code).sum() for code in np.unique(self.codes)
+        )
+        order = np.argsort(-between / ((matrix**2).sum(axis=0) + 1e-9), kind="stable")
+        return list(dict.fromkeys(features[at].variable for at in order))
 
     def directions(self, features: list[Feature], monotone: Mapping[int, int]) -> list[int]:
         """For each feature, that of its column. Nothing is derived from a column that has one."""
