@@ -83,6 +83,7 @@ test-arm: wheel | $(BUILD)/arm-rust $(BUILD)/arm-python $(BIN)/uv $(ARM_TOOLS)
 	$(INSTALL_FOR_TESTS) --target $(BUILD)/arm-packages $(BUILD)/arm-wheel/*.whl \
 		--python-version 3.11 --python-platform aarch64-manylinux_2_36
 	$(ARM_PYTHON) -m pytest -q $(ARM_TESTS)
+	$(ARM_PYTHON) tests/saved_models.py check tests/files/format_1
 	$(INSTALL_FOR_TESTS) --target $(BUILD)/native-packages $(BUILD)/wheel/*.whl
 	PYTHONPATH=$(BUILD)/native-packages $(BIN)/python tests/print_rows.py > $(BUILD)/native-rows.txt
 	$(ARM_PYTHON) tests/print_rows.py > $(BUILD)/arm-rows.txt

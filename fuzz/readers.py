@@ -1,12 +1,13 @@
-"""Fuzzes the file readers with atheris. Only a `CirusError` may escape, and no input may take long.
+"""Fuzzes the file readers and the model loader. Only a `CirusError` may escape, and no input may take long.
 
     pip install atheris
-    python fuzz/readers.py csv|cells|arff|json|workbook|columnar CORPUS_FOLDER -max_total_time=600
+    python fuzz/readers.py csv|cells|arff|json|workbook|columnar|model|model-arrays CORPUS_FOLDER -max_total_time=600
 
 Other arguments go to libFuzzer. An input that fails is saved as crash-*; pass that file to run it again.
 """
 
 import io
+import json
 import sys
 import warnings
 import zipfile
@@ -24,6 +25,7 @@ with atheris.instrument_imports(include=["cirus"]):
     from cirus.errors import CirusError
     from cirus.io import ReadOptions, arff, columnar, delimited, excel, read_source, records  # noqa: F401
     from cirus.io.writing import Excerpt, write_all
+    from cirus.model.interface import load_model
 
 OPTIONS = [
     ReadOptions(),
@@ -85,6 +87,29 @@ def typed_files() -> list[bytes]:
     return [file.getvalue() for file in files]
 
 
+def unpacked(kind: str) -> dict[str, bytes]:
+    with zipfile.ZipFile(SAVED / f"{kind}.cirus") as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def as_model(name: str, content: bytes) -> bytes:
+    """A saved tree, with one of its two parts changed."""
+    built = io.BytesIO()
+    with zipfile.ZipFile(built, "w") as archive:
+        for part, data in (TREE | {name: content}).items():
+            archive.writestr(part, data)
+    return built.getvalue()
+
+
+def score(path: Path) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        model = load_model(path)
+        model.predict(ROWS)
+        model.explain(ROWS[0])
+
+
+SAVED = Path(__file__).parents[1] / "tests" / "files" / "format_1"
+TREE, ROWS = unpacked("tree"), json.loads((SAVED / "expected.json").read_text())["rows"]
 WORKBOOK = empty_workbook()
 # Each target's first inputs, and how an input becomes a file.
 TARGETS = {
@@ -94,6 +119,8 @@ TARGETS = {
     "json": ([b'"a": 1, "y": "u\\u00e9"}\n{"a": 2.5e3, "y": null, "b": true}\n'], lambda rest: b"{" + rest),
     "workbook": ([SHEET], as_workbook),
     "columnar": (typed_files(), bytes),
+    "model": ([TREE["model.json"]], lambda document: as_model("model.json", document)),
+    "model-arrays": ([TREE["arrays.bin"]], lambda arrays: as_model("arrays.bin", arrays)),
 }
 
 
@@ -110,12 +137,15 @@ def main() -> None:
         choice, path = data[0] if data else 0, Path(SCRATCH.name, "in")
         path.write_bytes(as_file(data[1:]))
         with suppress(CirusError):
+            if target.startswith("model"):
+                score(path)
+                return
             source = read_source(path, OPTIONS[choice % len(OPTIONS)])
             excerpt = Excerpt(source, np.arange(source.table.num_rows))
             write_all({Path(SCRATCH.name, "out"): (excerpt, FORMATS[choice % len(FORMATS)])})
 
     warnings.simplefilter("error")
-    atheris.Setup([sys.argv[0], corpus, "-timeout=25", "-max_len=2000", *arguments], run)
+    atheris.Setup([sys.argv[0], corpus, "-timeout=25", f"-max_len={max(2000, 2 * len(seeds[0]))}", *arguments], run)
     atheris.Fuzz()
 
 

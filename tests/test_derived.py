@@ -154,3 +154,9 @@ def test_a_very_wide_table_is_screened_without_a_leak():
     assert roc_auc_score(wide[150:, 7] > 0.5, model.predict_proba(wide[150:])[:, 1]) > 0.95
     held_out = model.fit(wide, random.random(400) < 0.3)._held_out
     assert roc_auc_score(held_out.actual, held_out.proba) < 0.62
+
+
+def test_rows_have_out_of_bag_scores_although_every_tree_saw_their_day():
+    table, y = shocked_days(0)
+    forest = cirus.BalancedRandomForestClassifier(20, oob_score=True, random_state=0).fit(table[:3000], y[:3000])
+    assert forest.oob_decision_function_.sum(axis=1) == pytest.approx(1)

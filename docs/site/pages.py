@@ -21,7 +21,7 @@ FIRST_MODULES = ["under_sampling", "over_sampling", "combine", "ensemble", "pipe
 # The methods that are for users. The others are for cirus's own layers.
 USER_METHOD = re.compile(
     r"(staged_)?(fit(_\w+)?|predict(_\w+)?|decision_function)|[gs]et_params|get_feature_names_out"
-    r"|kneighbors|split|plot|best_estimator|budgets|scores|figures|to_html"
+    r"|kneighbors|split|plot|best_estimator|budgets|scores|figures|to_html|explain|recalibrate|save"
 )
 
 

@@ -192,7 +192,7 @@ class ResampledClassifier(MetaEstimatorMixin, DecidingClassifier):
 
     def _model_arguments(self, model: Any, weights: Floats | None, params: dict[str, Any]) -> dict[str, Any]:
         groups = params.get("groups")
-        if isinstance(groups, str | int) or not (has_fit_parameter(model, "groups") or hasattr(model, "cv")):
+        if isinstance(groups, str | int | None) or not (has_fit_parameter(model, "groups") or hasattr(model, "cv")):
             params = {name: value for name, value in params.items() if name != "groups"}
         stated = params if weights is None else params | {"sample_weight": weights}
         if isinstance(model, str):

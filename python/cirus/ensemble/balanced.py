@@ -112,7 +112,7 @@ class OnEncodedRows:
     def _score_out_of_bag(self, data: Dataset, bags: Iterable[tuple[Ints, Callable[[Mask], Floats]]]) -> None:
         """Each member has a bag of rows, and scores those that are neither in it nor in a unit with one that is."""
         units, votes = (
-            np.arange(data.n_rows) if data.units is None else data.units,
+            np.arange(data.n_rows) if data.kin is None else data.kin,
             np.zeros((data.n_rows, self.n_classes_)),
         )
         for rows, proba in bags:

@@ -73,11 +73,14 @@ def indicator(variable: int, slot: int) -> Feature:
     return Feature("indicator", variable, np.array([slot], float))
 
 
-def columns_read(variables: Sequence[Variable], variable: int, n_numbers: int) -> list[int]:
-    """The columns of encoded rows, numbers first, that a variable comes from."""
-    kind, first, second, _ = variables[variable]
-    if kind == "cross":
-        return columns_read(variables, first, n_numbers) + columns_read(variables, second, n_numbers)
-    if kind == "category":
-        return [n_numbers + first]
-    return [first] if kind == "number" or kind in CALENDAR_LEVELS else [first, second]
+def columns_read(variables: Sequence[Variable], n_numbers: int) -> list[set[int]]:
+    """For each variable, the columns of encoded rows that it comes from, numbers first."""
+    columns: list[set[int]] = []
+    for kind, first, second, _ in variables:
+        if kind == "cross":
+            columns.append(columns[first] | columns[second])
+        elif kind == "category":
+            columns.append({n_numbers + first})
+        else:
+            columns.append({first} if kind == "number" or kind in CALENDAR_LEVELS else {first, second})
+    return columns

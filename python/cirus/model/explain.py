@@ -105,8 +105,9 @@ def _columns_used(scorer: Scorer, rows: Encoded) -> Mask:
         return _columns_used(scorer.scorer, rows) | _columns_used(scorer.draw.pilot, rows)
     assert isinstance(scorer, Blend)
     n_numbers, used = rows.numbers.shape[1], np.zeros(rows.numbers.shape[1] + rows.codes.shape[1], bool)
+    columns = columns_read(scorer.variables, n_numbers)
     for variable in {feature.variable for member in scorer.members for feature in member.features}:
-        used[columns_read(scorer.variables, variable, n_numbers)] = True
+        used[list(columns[variable])] = True
     return used
 
 

@@ -98,7 +98,9 @@ class Deciding:
         model = self._fitted()
         if model.background is None:
             raise AttributeError("a model that reads the table itself has no importances; see those of its estimator_")
-        return importances(model, self._runtime())
+        if model.importances is None:
+            model.importances = importances(model, self._runtime())
+        return model.importances
 
     def recalibrate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Set the calibration and the threshold anew from recent rows, which the model was not trained on.

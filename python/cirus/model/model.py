@@ -25,6 +25,8 @@ class Model:
     cut: Cut | None = None
     background: Encoded | None = None
     """What explanations are measured against. A model that reads the user's table itself has none."""
+    importances: Floats | None = None
+    """Worked out when they are first asked for."""
 
     def proba(self, batch: Batch, runtime: Runtime) -> Floats:
         if batch.n_rows == 0:

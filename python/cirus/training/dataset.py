@@ -48,6 +48,8 @@ class Dataset:
     """The roles that depend on the rows, and that a sampler must not change."""
     group_column: Hashable = None
     """The column that was taken as groups without being named."""
+    kin: Ints | None = None
+    """The units without the days, which every bag of an ensemble would hold."""
 
     @property
     def n_rows(self) -> int:
@@ -67,9 +69,11 @@ class Dataset:
         return self.labels.plain_array()[self.labels.codes]
 
     def take(self, rows: Ints) -> "Dataset":
-        units, times = (None if values is None else values[rows] for values in (self.units, self.times))
+        units, times, kin = (None if values is None else values[rows] for values in (self.units, self.times, self.kin))
         labels, weights = self.labels.take(rows), self.weights[rows]
-        return replace(self, batch=self.batch.take(rows), labels=labels, weights=weights, units=units, times=times)
+        return replace(
+            self, batch=self.batch.take(rows), labels=labels, weights=weights, units=units, times=times, kin=kin
+        )
 
     def without_frame(self) -> "Dataset":
         """For models that read only encoded rows, which are quicker to take."""
@@ -100,9 +104,10 @@ def read_dataset(frame: Frame, labels: Labels, weights: Floats, reading: Reading
     if units is None and times is None:
         units = _copies_with_weight(visible, rows, labels.codes, weights)
     table = FittedTable(frame.names, frame.named, positions, encoder, rows and usual_shares(rows, units))
+    kin = units
     if times is None and encoder is not None and rows is not None:
         units = joined_by_day(units, encoder, rows)
-    return Dataset(table, Batch(visible, rows), labels, weights, units, times, roles, group_column)
+    return Dataset(table, Batch(visible, rows), labels, weights, units, times, roles, group_column, kin)
 
 
 def _encode(frame: Frame, roles: Roles, runtime: Runtime, leniently: bool) -> tuple[Encoder | None, Encoded | None]:
