@@ -172,7 +172,9 @@ def test_xgboosts_positive_class_is_ours():
 )
 def test_arguments_of_fit_arrive_with_a_text_column(library, arguments, history):
     model = cirus.ResampledClassifier(booster(library), "cirus", cv=2)
-    model.fit(X, WORDS, **arguments(X[X.columns[::-1]], WORDS))
+    # LightGBM itself refuses words in eval_y.
+    y = 1 - Y if "eval_y" in arguments(X, WORDS) else WORDS
+    model.fit(X, y, **arguments(X[X.columns[::-1]], y))
     (losses,) = list(getattr(model.estimator_, history).values())[-1].values()
     proba = model.estimator_.predict_proba(X)[np.arange(900), 1 - Y]
     assert losses[-1 if library != "catboost" else np.argmin(losses)] == pytest.approx(-np.log(proba).mean(), rel=1e-3)

@@ -23,7 +23,8 @@ def completed(kind: type) -> str:
     """A class's docstring, with its marks replaced by the entries of its bases that it does not restate."""
     docstring = inspect.cleandoc(kind.__doc__ or "").replace("{example table}", _EXAMPLE_TABLE)
     for mark, section in _SECTIONS.items():
-        inherited = next(filter(None, (entries(base.__doc__ or "", section) for base in kind.__mro__[1:])), {})
+        of_bases = (entries(inspect.cleandoc(base.__doc__ or ""), section) for base in kind.__mro__[1:])
+        inherited = next(filter(None, of_bases), {})
         restated = entries(docstring, section)
         docstring = docstring.replace(mark, "\n".join(text for name, text in inherited.items() if name not in restated))
     return docstring

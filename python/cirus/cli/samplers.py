@@ -100,7 +100,7 @@ def _note_flag(context: click.Context, option: click.Parameter, text: str | bool
 
 
 def _first_sentence(kind: type, name: str) -> str:
-    from cirus.sampling.docstrings import entries
+    from cirus.docstrings import entries
 
     description = entries(kind.__doc__ or "", "Parameters").get(name, "").partition("\n")[2]
     return " ".join(description.split()).split(". ")[0].rstrip(".") + "."

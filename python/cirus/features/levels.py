@@ -65,7 +65,7 @@ def target_encode(variable: int, slots: Ints, n_slots: int, targets: Targets, dr
         is_hit = contrast[targets.codes]
         hits = by_part(targets.weights * is_hit)
         rate = np.clip(hits.sum() / totals.sum(), 1e-9, 1 - 1e-9)
-        prior_rows = _prior_rows(np.bincount(slots, is_hit, n_slots), counts.sum(axis=0))
+        prior_rows = _prior_rows(np.bincount(slots, is_hit, n_slots).astype(float), counts.sum(axis=0))
         table = _log_odds(hits.sum(axis=0), totals.sum(axis=0), rate, prior_rows)
         in_training = table[slots[drawn]]
         if n_levels > FEW_LEVELS:

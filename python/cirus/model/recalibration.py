@@ -24,7 +24,8 @@ def recalibrated(
     batch = model.table.read(X, runtime)
     if batch.n_rows == 0:
         raise TableError("the table has no rows")
-    weights, codes = checked_weights(sample_weight, batch.n_rows), np.zeros(batch.n_rows, np.int64)
+    weights = checked_weights(sample_weight, batch.n_rows)
+    codes: Ints = np.zeros(batch.n_rows, np.int64)
     if y is not None:
         codes = _codes(model.classes, y, batch.n_rows)
         rates = np.bincount(codes, weights, len(model.classes)) / weights.sum()

@@ -19,6 +19,9 @@ from cirus.tables.spelling import UNMATCHED
 MANY_LEVELS = 64
 MANY_CELLS = 2**20
 
+# The shares of gaps and new levels in fewer rows are too uncertain to hold a later table to.
+_ROWS_TO_TELL_THE_USUAL = 20
+
 
 @record
 class EncodedSpace(CoreSpace):
@@ -57,7 +60,8 @@ class EncodedSpace(CoreSpace):
         if closed and not distance.needs_labels:
             _forget_lone_levels(encoder, rows)
         space = cls.of(encoder, rows, distance, labels, runtime)
-        space.usual = None if closed else usual_shares(rows)
+        is_telling = frame.n_rows >= _ROWS_TO_TELL_THE_USUAL
+        space.usual = usual_shares(rows) if is_telling and not closed else None
         return space
 
     @classmethod

@@ -149,13 +149,12 @@ class Blending:
         proba, _, weights, _, threshold = blended.held_out
         if goal.name == "precision" or not threshold:
             return threshold or 0.0
-        order = np.argsort(proba, kind="stable")
-        new = Batch(None, _crossed(rows.take(order), random))
+        new = Batch(None, _crossed(rows, proba, random))
         *alone, together = (
             blended.link([blend.logits(new, self.runtime)])[:, self.positive] for blend in [*of_folds, blended.scorer]
         )
-        flagged = float(np.average(np.mean(np.array(alone) >= threshold, axis=0), weights=weights[order]))
-        return threshold_flagging(flagged, together, weights[order]) if flagged else threshold
+        flagged = float(np.average(np.mean(np.array(alone) >= threshold, axis=0), weights=weights))
+        return threshold_flagging(flagged, together, weights) if flagged else threshold
 
 
 def _without_weightless(data: Dataset, folds: Folds) -> tuple[Dataset, Folds]:
@@ -212,8 +211,11 @@ def _blend(folds: Sequence[Sequence[Blend]], slopes: dict[int, float]) -> Blend:
     return Blend.of(members, [slope / len(folds) for _ in folds for slope in slopes.values()])
 
 
-def _crossed(rows: Encoded, random: "np.random.RandomState") -> Encoded:
-    """Rows that no member has seen, but like these: each takes about a quarter of its values from the one before."""
-    return Encoded(
-        *(np.where(random.random_sample(part.shape) < 0.25, np.roll(part, 1, axis=0), part) for part in rows)
-    )
+def _crossed(rows: Encoded, proba: Floats, random: "np.random.RandomState") -> Encoded:
+    """Rows that no member has seen, but like these: each takes about a quarter of its values from the next lower in rank.
+
+    Rows of equal rank are passed over. They are mostly copies, which would give a training row again.
+    """
+    order = np.argsort(proba, kind="stable")
+    partners = order[np.searchsorted(proba[order], proba) - 1]
+    return Encoded(*(np.where(random.random_sample(part.shape) < 0.25, part[partners], part) for part in rows))

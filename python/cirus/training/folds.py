@@ -27,7 +27,7 @@ def make_folds(data: Dataset, cv: Any, random: "np.random.RandomState", at_most:
     count = 5 if cv is None else whole_number("cv", cv, 2)
     if data.times is not None:
         return _forward_in_time(data, data.times, count, random)
-    n_units = data.n_rows if data.units is None else np.count_nonzero(np.bincount(data.units))
+    n_units = data.n_rows if data.units is None else int(np.count_nonzero(np.bincount(data.units)))
     available = min(n_units, int(data.labels.counts.max()))
     count = max(min(count, available), 2) if at_most else count
     if available < count:
