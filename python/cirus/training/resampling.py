@@ -202,12 +202,22 @@ class Resampling:
         if goal is None or judged.threshold is None:
             return final_link, None, judged
         flagged = float(np.average(positive_proba(fold_link, of_folds) >= judged.threshold, weights=counts[seen_rows]))
-        threshold = threshold_flagging(flagged, positive_proba(final_link, of_final), counts[probe])
+        threshold = _nearest_flagging(judged.threshold, flagged, positive_proba(final_link, of_final), counts[probe])
         return final_link, Cut(goal, self.positive, threshold), judged
 
     def _logits(self, scorer: Scorer, data: Dataset, rows: Ints) -> Floats:
         with warnings.catch_warnings(action="ignore", category=CirusWarning):
             return scorer.logits(data.batch.take(rows), self.runtime) if len(rows) else np.empty((0, len(data.rates)))
+
+
+def _nearest_flagging(threshold: float, share: float, proba: Floats, weights: Floats) -> float:
+    """The nearest threshold that flags about this share of the rows.
+
+    A model that memorises leaves a gap between its training rows' classes, where the share alone would not settle it.
+    """
+    slack = np.sqrt(share * (1 - share) / len(proba)) / 4
+    lowest, highest = (threshold_flagging(end, proba, weights) for end in np.clip([share + slack, share - slack], 0, 1))
+    return float(np.clip(threshold, lowest, highest))
 
 
 def _folds_with_every_class(data: Dataset, cv: Any, random: "np.random.RandomState") -> Folds:
