@@ -49,7 +49,18 @@ def test_a_value_is_the_level_that_it_equals_or_spells(levels, value):
     assert distances(levels, value) == [0, 1]
 
 
-@pytest.mark.parametrize(("levels", "value"), [(["m", "f"], "M"), (["10", "2"], 1), ([1, 2], "one")], ids=repr)
+def test_case_tells_short_codes_apart_only_if_both_were_fitted():
+    assert distances(["EU", "NA"], "eu") == [0, 1]
+    assert distances(["m", "M"], " m") == [0, 1]
+
+
+@pytest.mark.parametrize("cell", ["-999", "-999.0", "\u2212999", "(999)", "-9.99E2"])
+def test_a_number_that_means_no_value_does_so_in_any_spelling(tmp_path, cell):
+    (tmp_path / "t.csv").write_text(f"x,y\n999,a\n{cell},b\n2,a\n", encoding="utf-8")
+    assert cirus.read_table(tmp_path / "t.csv", missing=["-999"])["x"].to_pylist() == [999, None, 2]
+
+
+@pytest.mark.parametrize(("levels", "value"), [(["m", "f"], "x"), (["10", "2"], 1), ([1, 2], "one")], ids=repr)
 def test_any_other_value_is_unseen(levels, value):
     assert distances(levels, value) == [1, 1]
 

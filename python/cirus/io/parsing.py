@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeAlias
 
@@ -187,6 +188,15 @@ class TextColumn:
         raise FileError(f"{found}; pass ", Option(option, one.convention), " or ", Option(option, other.convention))
 
 
+def _without_marked_numbers(parsed: Parsed, options: ReadOptions) -> Parsed:
+    """A whole number that is stated to mean no value does so in any spelling, such as -999.0 for -999."""
+    codes = [int(text) for text in options.missing if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text)]
+    if not codes or not (pa.types.is_integer(parsed.values.type) or pa.types.is_floating(parsed.values.type)):
+        return parsed
+    is_marked = pc.is_in(parsed.values.cast(pa.float64(), safe=False), arrow.from_numpy(np.array(codes, float)))
+    return replace(parsed, values=pc.if_else(is_marked, pa.nulls(1, parsed.values.type)[0], parsed.values))
+
+
 def column_names(grid: Grid) -> list[str]:
     names = [clean(name) for name in grid.header] or [str(at + 1) for at in range(len(grid.columns))]
     if names.count("") > 1:
@@ -219,6 +229,6 @@ def parse(grid: Grid, options: ReadOptions, exact: list[pa.ChunkedArray] | None 
     ]
     with ThreadPoolExecutor(available_cores()) as pool:
         proven = {column.proves for column in (pool.map if len(grid.lines) > 10_000 else map)(TextColumn.read, columns)}
-    parsed = [column.settle(proven) for column in columns]
+    parsed = [_without_marked_numbers(column.settle(proven), options) for column in columns]
     notes = grid.notes + [note for column in columns for note in column.notes]
     return Source(pa.table([column.values for column in parsed], names), notes, grid, parsed)

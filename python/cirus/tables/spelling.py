@@ -101,12 +101,24 @@ class KnownLevels(Cached):
                 codes.setdefault(meaning, []).append(code)
         return codes
 
+    @cached_property
+    def _short_codes(self) -> dict[str, list[int]]:
+        """Case may tell fitted codes apart, as in m and M. If only one of them was fitted, the other spells it."""
+        codes: dict[str, list[int]] = {}
+        for code, value in enumerate(self.values):
+            if isinstance(value, str) and 0 < len(folded(value)) <= 2:
+                codes.setdefault(folded(value), []).append(code)
+        return codes
+
     def spelled_by(self, value: Hashable) -> list[int]:
         """The codes that a value may have, if it equals no level."""
         if isinstance(value, str) and value.strip() in MARKERS:
             return [self.exact.get(value.strip(), MISSING)]
         meanings = _meanings(value, self._has_yes)
-        return sorted({code for meaning in meanings for code in self._by_meaning.get(meaning, ())}) or [UNMATCHED]
+        codes = sorted({code for meaning in meanings for code in self._by_meaning.get(meaning, ())})
+        if not codes and isinstance(value, str):
+            codes = self._short_codes.get(folded(value), [])
+        return list(codes) or [UNMATCHED]
 
     def recode(self, found: Levels, column: Hashable) -> Ints:
         """The code of each of a later column's levels: the one that it equals, or else the one that it spells."""

@@ -212,7 +212,7 @@ def _blend(folds: Sequence[Sequence[Blend]], slopes: dict[int, float]) -> Blend:
 
 
 def _crossed(rows: Encoded, proba: Floats, random: "np.random.RandomState") -> Encoded:
-    """Rows that no member has seen, but like these: each takes about a quarter of its values from the next lower in rank.
+    """Rows that no member has seen, but like these: each takes a quarter of its values from the one ranked below.
 
     Rows of equal rank are passed over. They are mostly copies, which would give a training row again.
     """
