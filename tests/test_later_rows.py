@@ -10,7 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import skops.io
+from cirus.cli import main
 from cirus.errors import ColumnError
+from click.testing import CliRunner
 from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import roc_auc_score
@@ -162,3 +164,16 @@ def test_skops_keeps_a_boolean_column(make):
     loaded = skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
     assert loaded.predict(X).tolist() == X.flag.tolist()
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_loaded_model_knows_its_training_files_marks_for_no_value(tmp_path):
+    score, shop = np.tile([1, 2, 3, -999, 5], 60), np.tile(["a", "b", "none", "a"], 75)
+    table = pd.DataFrame({"score": score, "shop": shop, "y": (score == -999) | (shop == "none")})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    line = ["train", str(tmp_path / "t.csv"), "-t", "y", "-o", str(tmp_path / "m")]
+    assert CliRunner().invoke(main, [*line, "--missing", "-999", "--missing", "none"]).exit_code == 0
+    model = cirus.load_model(tmp_path / "m")
+    marked = [{"score": -999, "shop": "a"}, {"score": 1, "shop": "none"}]
+    expected = model.predict_proba([{"score": None, "shop": "a"}, {"score": 1, "shop": None}])
+    assert model.predict_proba(pd.DataFrame(marked)) == pytest.approx(expected, abs=1e-12)
+    assert np.vstack([model.predict_proba(row) for row in marked]) == pytest.approx(expected, abs=1e-12)

@@ -19,7 +19,7 @@ from cirus.io.source import Grid, Parsed, ReadOptions, Source, clean, find_colum
 from cirus.runtime import available_cores
 from cirus.tables import arrow
 from cirus.tables.schema import names_an_identifier
-from cirus.tables.spelling import NO_NUMBER, folded, merging_key
+from cirus.tables.spelling import NO_NUMBER, folded, marked_numbers, merging_key
 
 Spelling: TypeAlias = numbers.Spelling | dates.Spelling
 Role: TypeAlias = Literal["feature", "target", "identifier", "numeric", "categorical", "ignore"]
@@ -189,8 +189,7 @@ class TextColumn:
 
 
 def _without_marked_numbers(parsed: Parsed, options: ReadOptions) -> Parsed:
-    """A whole number that is stated to mean no value does so in any spelling, such as -999.0 for -999."""
-    codes = [int(text) for text in options.missing if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text)]
+    codes = marked_numbers(options.missing)
     if not codes or not (pa.types.is_integer(parsed.values.type) or pa.types.is_floating(parsed.values.type)):
         return parsed
     is_marked = pc.is_in(parsed.values.cast(pa.float64(), safe=False), arrow.from_numpy(np.array(codes, float)))

@@ -109,7 +109,9 @@ def from_content(content: dict[str, Any]) -> Saved:
     with np.errstate(all="ignore"):
         if len(classes) < 2 or not np.isfinite(model.proba(Batch(None, background.take(np.arange(1))), Inline())).all():
             raise ValueError("it gives no probabilities")
-    return Saved(model, content["decisions"], positive, list(map(str, content["missing"])))
+    missing = list(map(str, content["missing"]))
+    model.table.mark_missing(missing)
+    return Saved(model, content["decisions"], positive, missing)
 
 
 def _array(stored: Array, dtype: str, shape: tuple[int, ...] | None = None) -> Array:

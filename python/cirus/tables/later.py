@@ -19,7 +19,7 @@ from cirus.tables.frames import Frame, is_a, wrap
 from cirus.tables.numeric import EXACT_IN_FLOATS, NumericColumn
 from cirus.tables.objects import is_missing
 from cirus.tables.schema import Schema
-from cirus.tables.spelling import MISSING
+from cirus.tables.spelling import MISSING, marked_numbers
 
 
 class Batch(NamedTuple):
@@ -83,6 +83,21 @@ class FittedTable(Cached):
     usual: UsualShares | None
     prototype: Any = None
     """The visible table without its rows, if later ones are to go to an estimator in that type."""
+    marked: Sequence[float] = ()
+    """The numbers that meant no value in the training file."""
+
+    def mark_missing(self, markers: Sequence[str]) -> None:
+        """Take these texts, and the numbers that they spell, for no value, as the training file's reader did."""
+        self.marked = marked_numbers(markers)
+        for column in self.encoder.categorical if self.encoder else ():
+            if column.levels is not None:
+                column.levels.markers = markers
+
+    def _without_marked(self, rows: Encoded) -> Encoded:
+        if not self.marked or self.encoder is None:
+            return rows
+        is_plain = np.array([form.is_plain for form in self.encoder.numeric], bool)
+        return rows._replace(numbers=np.where(np.isin(rows.numbers, self.marked) & is_plain, np.nan, rows.numbers))
 
     @cached_property
     def schema(self) -> Schema:
@@ -96,13 +111,13 @@ class FittedTable(Cached):
 
     def read(self, X: Any, runtime: Runtime | None = None, owner: str = "the model") -> Batch:
         if self.prototype is None and (row := self._read_record(X)) is not None:
-            return Batch(None, row)
+            return Batch(None, self._without_marked(row))
         frame = later_frame(X)
         if frame.n_rows == 0:
             return Batch(frame, None)
         frame, rows = self.matched(frame, owner), None
         if self.encoder is not None:
-            rows = self.encoder.encode(frame, runtime or Runtime())
+            rows = self._without_marked(self.encoder.encode(frame, runtime or Runtime()))
             if self.usual is not None:
                 warn_of_drift(self.usual, self.encoder, frame, rows)
         if self.prototype is None:

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -47,6 +47,11 @@ def means_no_number(value: Any) -> bool:
     return isinstance(value, str) and (value.strip() in MARKERS or value.strip() in NO_NUMBER)
 
 
+def marked_numbers(markers: Iterable[str]) -> list[float]:
+    """The whole numbers among texts that are stated to mean no value. They do so in any spelling, such as -999.0."""
+    return [float(text) for text in markers if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text)]
+
+
 def as_number(value: Any) -> float:
     """The number that a value spells, where true is 1. Anything else is a ValueError or a TypeError."""
     if isinstance(value, str) and folded(value) in ("false", "true"):
@@ -78,6 +83,8 @@ class KnownLevels(Cached):
 
     def __init__(self, values: Sequence[Hashable]) -> None:
         self.values = list(values)
+        self.markers: Sequence[str] = ()
+        """Further texts that meant no value in training."""
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self.values)
@@ -112,6 +119,8 @@ class KnownLevels(Cached):
 
     def spelled_by(self, value: Hashable) -> list[int]:
         """The codes that a value may have, if it equals no level."""
+        if str(value).strip() in self.markers or value in marked_numbers(self.markers):
+            return [MISSING]
         if isinstance(value, str) and value.strip() in MARKERS:
             return [self.exact.get(value.strip(), MISSING)]
         meanings = _meanings(value, self._has_yes)
